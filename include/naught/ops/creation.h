@@ -1,0 +1,48 @@
+#pragma once
+
+#include "naught/op.h"
+
+namespace naught {
+
+NAUGHT_OP(Tensor, empty, (const Shape& shape, std::optional<DType> dtype = {}), kCreation,
+          "A tensor whose elements are not set.");
+NAUGHT_OP(Tensor, zeros, (const Shape& shape, std::optional<DType> dtype = {}), kCreation,
+          "A tensor of zeros.");
+NAUGHT_OP(Tensor, ones, (const Shape& shape, std::optional<DType> dtype = {}), kCreation,
+          "A tensor of ones.");
+NAUGHT_OP(Tensor, full, (const Shape& shape, Scalar fill_value, std::optional<DType> dtype = {}),
+          kCreation,
+          "A tensor of one value. Without `dtype`, integers give the default floating dtype too.");
+
+NAUGHT_OP(Tensor, empty_like, (const Tensor& x, std::optional<DType> dtype = {}), kCreation,
+          "A tensor shaped and placed like x, whose elements are not set.");
+NAUGHT_OP(Tensor, zeros_like, (const Tensor& x, std::optional<DType> dtype = {}), kCreation,
+          "Zeros, shaped and placed like x.");
+NAUGHT_OP(Tensor, ones_like, (const Tensor& x, std::optional<DType> dtype = {}), kCreation,
+          "Ones, shaped and placed like x.");
+NAUGHT_OP(Tensor, full_like, (const Tensor& x, Scalar fill_value, std::optional<DType> dtype = {}),
+          kCreation, "One value, shaped and placed like x.");
+
+NAUGHT_OP(Tensor, arange,
+          (Scalar start = 0, std::optional<Scalar> end = {}, Scalar step = 1,
+           std::optional<DType> dtype = {}),
+          kCreation, "start, start + step, ... short of end. With no end, from 0 short of start.");
+NAUGHT_OP(Tensor, linspace,
+          (double start, double stop, int64_t num, std::optional<DType> dtype = {}), kCreation,
+          "`num` evenly spaced values from start to stop, both included.");
+NAUGHT_OP(Tensor, eye,
+          (int64_t num_rows, std::optional<int64_t> num_columns = {},
+           std::optional<DType> dtype = {}),
+          kCreation, "A matrix with ones on the diagonal and zeros elsewhere.");
+
+NAUGHT_OP(Tensor, clone, (const Tensor& x), kPure,
+          "A contiguous copy that gradients flow through.");
+NAUGHT_OP(Tensor, contiguous, (const Tensor& x), kMethod,
+          "x itself if it lies in row-major order without gaps, or else a copy that does.");
+NAUGHT_OP(Tensor, cast, (const Tensor& x, DType dtype), kPure,
+          "x converted to `dtype`, or x itself if it has it. Floats become integers by truncation; "
+          "NaN becomes 0.");
+NAUGHT_OP(Tensor, numel, (const Tensor& x), kPure,
+          "The number of elements, as a 0-D int64 tensor.");
+
+}  // namespace naught

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "naught/op.h"
+
+namespace naught {
+
+/// A number of equal pieces, or the size of each; one size may be -1.
+struct Sections {
+  Sections(int64_t count) : count(count) {}
+  Sections(std::vector<int64_t> sizes) : sizes(std::move(sizes)) {}
+  Sections(std::initializer_list<int64_t> sizes) : sizes(sizes) {}
+
+  std::optional<int64_t> count;
+  std::vector<int64_t> sizes;
+};
+
+NAUGHT_OP(Tensor, reshape, (const Tensor& x, const Shape& shape), kPure,
+          "x with another shape, as a view where its strides allow. One size may be -1. A 0 copies "
+          "that axis of a non-empty x, and is a size for an empty one: [0, 8, 4] reshaped to "
+          "[0, -1] is [0, 32].");
+NAUGHT_OP(Tensor, flatten, (const Tensor& x, int64_t start_axis = 0, int64_t stop_axis = -1), kPure,
+          "x with the axes from start_axis to stop_axis, both included, merged into one.");
+NAUGHT_OP(Tensor, squeeze, (const Tensor& x, const Axes& axis = {}), kPure,
+          "A view without those of the given axes, or of all, that have size 1.");
+NAUGHT_OP(Tensor, unsqueeze, (const Tensor& x, const Axes& axis), kPure,
+          "A view with an axis of size 1 inserted at each given position in turn.");
+NAUGHT_OP(Tensor, transpose, (const Tensor& x, const Shape& perm), kPure,
+          "A view whose axis i is axis perm[i] of x.");
+NAUGHT_OP(Tensor, t, (const Tensor& input), kPure,
+          "The transpose of a matrix; a vector or a 0-D tensor stays as it is.");
+NAUGHT_OP(Tensor, flip, (const Tensor& x, const Axes& axis), kPure,
+          "A copy with the given axes reversed.");
+NAUGHT_OP(Tensor, expand, (const Tensor& x, const Shape& shape), kPure,
+          "A view of x broadcast to `shape`, in which -1 keeps an axis.");
+NAUGHT_OP(Tensor, broadcast_to, (const Tensor& x, const Shape& shape), kPure,
+          "The same as expand.");
+NAUGHT_OP(Tensor, tile, (const Tensor& x, const Shape& repeat_times), kPure,
+          "x repeated along each axis.");
+
+NAUGHT_OP(Tensor, concat, (const std::vector<Tensor>& x, int64_t axis = 0), kFunction,
+          "The tensors joined along an axis that they have. Their dtypes are promoted.");
+NAUGHT_OP(Tensor, stack, (const std::vector<Tensor>& x, int64_t axis = 0), kFunction,
+          "The tensors joined along a new axis.");
+NAUGHT_OP(std::vector<Tensor>, split,
+          (const Tensor& x, const Sections& num_or_sections, int64_t axis = 0), kPure,
+          "Views of consecutive pieces: so many equal ones, or ones of the given sizes.");
+NAUGHT_OP(std::vector<Tensor>, chunk, (const Tensor& x, int64_t chunks, int64_t axis = 0), kPure,
+          "Views of `chunks` equal pieces.");
+NAUGHT_OP(std::vector<Tensor>, unbind, (const Tensor& input, int64_t axis = 0), kPure,
+          "A view for each position along `axis`, without that axis.");
+
+}  // namespace naught

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "naught/op.h"
+
+namespace naught {
+
+NAUGHT_OP(Tensor, where, (const Tensor& condition, const Operand& x, const Operand& y), kPure,
+          "x where `condition` holds and y elsewhere, all broadcast.");
+NAUGHT_OP(Tensor, masked_fill, (const Tensor& x, const Tensor& mask, const Operand& value),
+          kUpdating, "x with `value` where `mask` holds.");
+NAUGHT_OP(Tensor, masked_select, (const Tensor& x, const Tensor& mask), kPure,
+          "The elements of x where `mask` holds, as a 1-D tensor. The two are broadcast.");
+NAUGHT_OP(Tensor, nonzero, (const Tensor& x), kPure,
+          "The positions of the nonzero elements, one to a row.");
+NAUGHT_OP(Tensor, index_select, (const Tensor& x, const Tensor& index, int64_t axis = 0), kPure,
+          "The slices of x along `axis` that the 1-D `index` names.");
+NAUGHT_OP(Tensor, gather, (const Tensor& x, const Tensor& index, std::optional<int64_t> axis = {}),
+          kPure, "As index_select, along axis 0 by default. A 0-D index drops the axis.");
+NAUGHT_OP(Tensor, take_along_axis,
+          (const Tensor& arr, const Tensor& indices, int64_t axis, bool broadcast = true), kPure,
+          "For each position, the element that `indices` names along `axis`. The other axes are "
+          "broadcast, or else cut to the size that `indices` has.");
+NAUGHT_OP(
+    Tensor, one_hot, (const Tensor& x, int64_t num_classes = -1), kFunctional,
+    "float32 rows of `num_classes` zeros with a 1 at each id in x. With -1 there is one class "
+    "more than the largest id.");
+
+}  // namespace naught

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "naught/tensor.h"
+
+namespace naught {
+
+/// parameter -= learning_rate * (gradient + weight_decay * parameter), in one pass over each
+/// parameter that has a gradient.
+void sgd_step(const std::vector<Tensor>& parameters, double learning_rate, double weight_decay = 0);
+
+}  // namespace naught
