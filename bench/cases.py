@@ -1,0 +1,81 @@
+"""A case is an operator at one size, in one mode: forward, backward (with its forward) or step."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from inputs import Input, count_bytes
+from operators import FIRST, OTHER, Operator
+
+SHAPES = {
+    "empty": (0, 8),
+    "64": (8, 8),
+    "262k": (512, 512),
+    "odd": (10007, 37),
+    "1M": (1024, 1024),
+    "16M": (4096, 4096),
+    "64M": (8192, 8192),
+}
+# What "large" means on each device.
+LARGE = {"cpu": "16M", "gpu": "64M"}
+LEARNING_RATE = 0.1
+
+
+@dataclass(frozen=True)
+class Case:
+    operator: Operator
+    size: str
+    mode: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.operator.name} {self.size} {self.mode}"
+
+    @property
+    def headline(self) -> bool:
+        return self.operator in FIRST
+
+    @property
+    def inputs(self) -> dict[str, Input]:
+        return self.operator.inputs(SHAPES[self.size])
+
+    @property
+    def bfloat16(self) -> bool:
+        return any(source.dtype == "bfloat16" for source in self.inputs.values())
+
+    @property
+    def leaves(self) -> list[str]:
+        """The inputs that take gradients."""
+        return [] if self.mode == "forward" else list(self.operator.gradients)
+
+    def request(self, command: str) -> str:
+        """The line that a worker is sent. Each input is a pattern, a dtype, a rank and sizes."""
+        words = [command, self.name]
+        for source in self.inputs.values():
+            words += [source.pattern, source.dtype, *map(str, (len(source.shape), *source.shape))]
+        return " ".join(words)
+
+    def traffic(self, result: dict[str, Any]) -> int:
+        """The bytes that must be read and written, given the result's shape and dtype.
+
+        Backward reads the seed and the inputs that its formulas name, and writes the gradients.
+        """
+        sizes = {name: source.nbytes for name, source in self.inputs.items()}
+        result_bytes = count_bytes(result["shape"], result["dtype"])
+        forward = sum(sizes.values()) + result_bytes
+        if self.mode == "forward":
+            return forward
+        named = set(re.findall(r"\w+", " ".join(self.operator.gradients.values())))
+        return forward + result_bytes + sum(sizes[n] for n in [*named & set(sizes), *self.leaves])
+
+
+def all_cases(device: str) -> list[Case]:
+    """The headline cases first, and size by size, so that neighbours share their inputs."""
+    cases = [
+        Case(operator, LARGE[device] if size == "large" else size, mode)
+        for operator in FIRST + OTHER
+        for size in operator.sizes
+        for mode in operator.modes
+        if mode == "forward" or operator.gradients
+    ]
+    return sorted(cases, key=lambda case: (not case.headline, list(SHAPES).index(case.size)))

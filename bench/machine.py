@@ -1,0 +1,33 @@
+"""The hardware, and what importing naught costs on it."""
+
+import platform
+import re
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+from contestants import CORES
+
+IMPORT_PROBE = """
+import os, time
+def threads(): return len(os.listdir("/proc/self/task"))
+start = time.perf_counter()
+import numpy
+middle, before = time.perf_counter(), threads()
+import naught
+print(middle - start, time.perf_counter() - middle, threads() - before)
+"""
+
+
+def describe_hardware() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{model[1] if model else platform.machine()}, {CORES} cores, {platform.platform()}"
+
+
+def measure_imports() -> dict[str, float]:
+    """Seconds for NumPy, then seconds and threads that naught adds; medians of fresh processes."""
+    command = [sys.executable, "-c", IMPORT_PROBE]
+    runs = [map(float, subprocess.check_output(command).split()) for _ in range(5)]
+    medians = map(statistics.median, zip(*runs, strict=True))
+    return dict(zip(("numpy", "naught", "threads"), medians, strict=True))
