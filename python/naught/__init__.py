@@ -1,0 +1,166 @@
+"""A small, fast tensor library with Paddle's API, where an empty tensor is an ordinary tensor."""
+
+from math import e, inf, nan, pi
+from typing import TYPE_CHECKING
+
+from naught import _C, autograd, cpu, device, nn, optimizer, serialization, utils
+from naught import _tensor_methods as _tensor_methods
+from naught._C import (
+    Place,
+    SelectedRows,
+    Tensor,
+    dtype,
+    get_num_threads,
+    is_grad_enabled,
+    set_num_threads,
+    to_tensor,
+)
+from naught._C import __version__ as __version__
+from naught._dtypes import (
+    finfo,
+    get_default_dtype,
+    iinfo,
+    is_complex,
+    is_floating_point,
+    is_integer,
+    set_default_dtype,
+)
+from naught._random import get_rng_state, seed, set_rng_state
+from naught._wrappers import (
+    assign,
+    floor_mod,
+    floor_mod_,
+    is_tensor,
+    mm,
+    mod,
+    mod_,
+    nonzero,
+    rank,
+    shape,
+    standard_normal,
+    tolist,
+    where,
+)
+from naught.autograd import enable_grad, grad, no_grad, set_grad_enabled
+from naught.device import (
+    CPUPlace,
+    get_device,
+    is_compiled_with_cinn,
+    is_compiled_with_cuda,
+    is_compiled_with_custom_device,
+    is_compiled_with_rocm,
+    is_compiled_with_xpu,
+    set_device,
+)
+from naught.framework import (
+    disable_static,
+    get_flags,
+    in_dynamic_mode,
+    set_flags,
+    set_printoptions,
+)
+from naught.nn.parameter import ParamAttr, create_parameter
+from naught.utils.dlpack import from_dlpack, from_numpy
+
+newaxis = None
+
+bool = dtype.bool
+uint8 = dtype.uint8
+int8 = dtype.int8
+int16 = dtype.int16
+int32 = dtype.int32
+int64 = dtype.int64
+float16 = dtype.float16
+bfloat16 = dtype.bfloat16
+float32 = dtype.float32
+float64 = dtype.float64
+complex64 = dtype.complex64
+complex128 = dtype.complex128
+
+__all__ = [
+    "CPUPlace",
+    "ParamAttr",
+    "Place",
+    "SelectedRows",
+    "Tensor",
+    "assign",
+    "autograd",
+    "bfloat16",
+    "bool",
+    "complex64",
+    "complex128",
+    "cpu",
+    "create_parameter",
+    "device",
+    "disable_static",
+    "dtype",
+    "e",
+    "enable_grad",
+    "finfo",
+    "float16",
+    "float32",
+    "float64",
+    "floor_mod",
+    "floor_mod_",
+    "from_dlpack",
+    "from_numpy",
+    "get_default_dtype",
+    "get_device",
+    "get_flags",
+    "get_num_threads",
+    "get_rng_state",
+    "grad",
+    "iinfo",
+    "in_dynamic_mode",
+    "inf",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "is_compiled_with_cinn",
+    "is_compiled_with_cuda",
+    "is_compiled_with_custom_device",
+    "is_compiled_with_rocm",
+    "is_compiled_with_xpu",
+    "is_complex",
+    "is_floating_point",
+    "is_grad_enabled",
+    "is_integer",
+    "is_tensor",
+    "mm",
+    "mod",
+    "mod_",
+    "nan",
+    "newaxis",
+    "nn",
+    "no_grad",
+    "nonzero",
+    "optimizer",
+    "pi",
+    "rank",
+    "seed",
+    "serialization",
+    "set_default_dtype",
+    "set_device",
+    "set_flags",
+    "set_grad_enabled",
+    "set_num_threads",
+    "set_printoptions",
+    "set_rng_state",
+    "shape",
+    "standard_normal",
+    "to_tensor",
+    "tolist",
+    "uint8",
+    "utils",
+    "where",
+]
+
+# Every operator is exported as it is, unless a wrapper above has taken its name.
+_operators = {name: each for name, each in _C.functions.items() if name not in __all__}
+globals().update(_operators)
+__all__ += _operators
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> _C.Operator: ...
