@@ -1,5 +1,6 @@
 """A case is an operator at one size, in one mode: forward, backward (with its forward) or step."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -47,6 +48,10 @@ class Case:
     def leaves(self) -> list[str]:
         """The inputs that take gradients."""
         return [] if self.mode == "forward" else list(self.operator.gradients)
+
+    def too_slow_for(self, library: str) -> bool:
+        limit = self.operator.quadratic_from.get(library, math.inf)
+        return self.mode != "forward" and SHAPES[self.size][1] >= limit
 
     def request(self, command: str) -> str:
         """The line that a worker is sent. Each input is a pattern, a dtype, a rank and sizes."""

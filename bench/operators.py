@@ -29,6 +29,8 @@ class Operator:
     gradients: dict[str, str] = field(default_factory=dict)
     # jit needs the result's size first. This is read back on every call and passed as `size`.
     jax_size: str | None = None
+    # For a library whose gradient takes quadratic time, the fewest columns that it is not tried on.
+    quadratic_from: dict[str, int] = field(default_factory=dict)
     memory_bound: bool = True
     sizes: tuple[str, ...] = ("empty", "64", "262k", "odd", "large")
     modes: tuple[str, ...] = ("forward", "backward")
@@ -121,6 +123,8 @@ FIRST = (
         jax="jnp.cumprod(x, 1)",
         numpy="np.multiply.accumulate(x, 1)",
         gradients={"x": "np.cumsum((g * out)[:, ::-1], 1)[:, ::-1] / x"},
+        # Either would take minutes: torch.compile unrolls the axis while it traces.
+        quadratic_from={"paddle": 4096, "compile": 32},
     ),
     Operator(
         "masked_select",

@@ -1,7 +1,7 @@
 """Fills the compilers' disk caches on all cores, since nothing may run beside a timing."""
 
-import itertools
-import queue
+import collections
+import contextlib
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,25 +16,33 @@ CASES_PER_PROCESS = 6
 
 
 def precompile(cases: list[Case], options: Namespace, folder: Path) -> dict[tuple[str, str], str]:
-    """Returns the crashes, by library and case: they take too long to be worth repeating."""
+    """Returns the crashes and hangs, by library and case: they are too slow to repeat."""
+    shares = SHARES[options.device]
+    pending = {
+        library: collections.deque(case for case in cases if not case.too_slow_for(library))
+        for library in shares
+        if library in options.only
+    }
     crashes = {}
 
-    def drain(library: str, pending: queue.SimpleQueue[Case | None]) -> None:
-        with LIBRARIES[library].start(options, folder) as worker:
-            while case := pending.get():
+    def drain(library: str) -> None:
+        with LIBRARIES[library].start(options, folder) as worker, contextlib.suppress(IndexError):
+            while True:
+                case = pending[library].popleft()
                 failure = worker.ask(case.request("compile")).get("failure", "")
-                if failure.startswith("crashed"):
+                if failure.startswith(("crashed", "hung")):
                     crashes[library, case.name] = failure
 
-    tasks = []
-    for library, share in SHARES[options.device].items():
-        if library in options.only:
-            count = max(1, min(round(CORES * share), len(cases) // CASES_PER_PROCESS))
-            pending: queue.SimpleQueue[Case | None] = queue.SimpleQueue()
-            for item in itertools.chain(cases, [None] * count):
-                pending.put(item)
-            tasks += [(library, pending)] * count
-    with ThreadPoolExecutor(max(1, len(tasks))) as pool:
-        for future in [pool.submit(drain, *task) for task in tasks]:
-            future.result()
+    processes = [
+        library
+        for library in pending
+        for _ in range(max(1, min(round(CORES * shares[library]), len(cases) // CASES_PER_PROCESS)))
+    ]
+    with ThreadPoolExecutor(max(1, len(processes))) as pool:
+        try:
+            list(pool.map(drain, processes))
+        finally:
+            # After an interrupt, the threads stop at their next case.
+            for waiting in pending.values():
+                waiting.clear()
     return crashes

@@ -10,7 +10,7 @@ import tempfile
 from typing import Any, Self
 
 # Enough for the first compilation on a busy machine.
-PATIENCE_SECONDS = 180
+PATIENCE_SECONDS = 90
 
 
 class StartError(Exception):

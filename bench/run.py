@@ -6,6 +6,7 @@ The exit status is 1 if naught failed a case or gave a wrong result. A missed go
 import argparse
 import contextlib
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -99,8 +100,10 @@ def time_case(
         # A library that failed with one allocator is not tried with the other.
         if not contestant.enters(case) or isinstance(timings.get(contestant.library), str):
             continue
-        crash = crashes.get((contestant.library, case.name))
-        reply = {"failure": crash} if crash else worker.ask(case.request("time"))
+        failure = crashes.get((contestant.library, case.name))
+        if case.too_slow_for(contestant.library):
+            failure = "skipped (its gradient takes quadratic time)"
+        reply = {"failure": failure} if failure else worker.ask(case.request("time"))
         if "failure" in reply:
             timings[contestant.name] = reply["failure"]
         elif expected and (fault := difference(reply["results"], expected)):
@@ -129,10 +132,12 @@ def run(cases: list[Case], options: argparse.Namespace, record: Record, folder: 
 
         print("Compiling, and computing NumPy's results. A first run takes minutes.", flush=True)
         # Each of these threads may hold gigabytes.
-        with ThreadPoolExecutor(min(CORES, 6)) as pool:
-            checked = [] if options.no_check else cases
-            expected = {case.name: pool.submit(expected_results, case, folder) for case in checked}
-            crashes = precompile(cases, options, folder)
+        pool = ThreadPoolExecutor(min(CORES, 6))
+        stack.callback(pool.shutdown, cancel_futures=True)
+        checked = [] if options.no_check else cases
+        expected = {case.name: pool.submit(expected_results, case, folder) for case in checked}
+        crashes = precompile(cases, options, folder)
+        pool.shutdown()
         for worker in filter(None, [*workers.values(), copier]):
             worker.wait_until_ready()
         record.versions |= {name: workers[LIBRARIES[name]].version for name in options.only}
@@ -147,6 +152,8 @@ def run(cases: list[Case], options: argparse.Namespace, record: Record, folder: 
 
 
 def main() -> int:
+    # A run that is cut off still ends its workers and removes its files.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     options = parse_options()
     cases = select_cases(options)
     if not cases:

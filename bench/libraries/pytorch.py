@@ -1,5 +1,6 @@
 """PyTorch, eager and compiled."""
 
+import ctypes
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,12 @@ class Compiled(Eager):
         super().__init__(device, folder)
         # The first use of torch.compile imports the compiler, which takes seconds.
         torch.compile(abs)
+        if device == "cpu":
+            # Where PyTorch links SLEEF dynamically, as conda-forge's does, the compiler's trial
+            # kernel fails to load and it silently emits scalar code, many times slower.
+            ctypes.CDLL("libtorch_cpu.so", ctypes.RTLD_GLOBAL)
+            torch._inductor.config.cpp.vec_isa_ok = True
+            self.version += f" for {torch._inductor.cpu_vec_isa.pick_vec_isa()}"
 
     def spellings(self, case: Case) -> tuple[str, ...]:
         return super().spellings(case)[:1]
