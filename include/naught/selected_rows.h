@@ -12,12 +12,18 @@ class SelectedRows : public Tensor {
   /// Throws unless `tensor.is_selected_rows()`.
   explicit SelectedRows(const Tensor& tensor);
 
-  const Tensor& rows() const;
+  Tensor rows() const;
   const Tensor& value() const;
   int64_t height() const { return shape()[0]; }
 
   /// Repeated rows add up.
   Tensor to_dense() const;
+  /// The same rows and height with another value.
+  SelectedRows with_value(const Tensor& value) const;
+
+ private:
+  SelectedRows() = default;
+  void assemble(const Tensor& rows, const Tensor& value, int64_t height);
 };
 
 }  // namespace naught

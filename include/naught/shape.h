@@ -4,7 +4,9 @@
 #include <array>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <span>
+#include <vector>
 
 namespace naught {
 
@@ -74,6 +76,16 @@ struct Axes : Shape {
   Axes() = default;
   Axes(int64_t axis) : Shape{axis} {}
   Axes(const Shape& axes) : Shape(axes) {}
+};
+
+/// A number of equal pieces, or the size of each; one size may be -1.
+struct Sections {
+  Sections(int64_t count) : count(count) {}
+  Sections(std::vector<int64_t> sizes) : sizes(std::move(sizes)) {}
+  Sections(std::initializer_list<int64_t> sizes) : sizes(sizes) {}
+
+  std::optional<int64_t> count;
+  std::vector<int64_t> sizes;
 };
 
 }  // namespace naught

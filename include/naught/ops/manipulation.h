@@ -4,16 +4,6 @@
 
 namespace naught {
 
-/// A number of equal pieces, or the size of each; one size may be -1.
-struct Sections {
-  Sections(int64_t count) : count(count) {}
-  Sections(std::vector<int64_t> sizes) : sizes(std::move(sizes)) {}
-  Sections(std::initializer_list<int64_t> sizes) : sizes(sizes) {}
-
-  std::optional<int64_t> count;
-  std::vector<int64_t> sizes;
-};
-
 NAUGHT_OP(Tensor, reshape, (const Tensor& x, const Shape& shape), kPure,
           "x with another shape, as a view where its strides allow. One size may be -1. A 0 copies "
           "that axis of a non-empty x, and is a size for an empty one: [0, 8, 4] reshaped to "

@@ -1,0 +1,195 @@
+#include "arguments.h"
+
+#include <nanobind/stl/complex.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "arrays.h"
+#include "base/fail.h"
+
+namespace naught::python {
+namespace {
+
+bool is_sequence(nb::handle object) {
+  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
+}
+
+std::optional<Scalar> read_scalar(nb::handle object) {
+  if (is_tensor(object)) return unwrap(object).item();
+  return read_number(is_ndarray(object) ? object.attr("item")() : nb::borrow(object));
+}
+
+/// From one integer, or a list, tuple, range, array or tensor of them.
+template <class Integers>
+std::optional<Integers> read_integers(nb::handle object) {
+  Integers integers;
+  if (is_sequence(object) || PyRange_Check(object.ptr())) {
+    for (const nb::handle item : object) {
+      const auto integer = read_integer(item);
+      if (!integer) return std::nullopt;
+      integers.push_back(*integer);
+    }
+  } else if (is_tensor(object) || (!PyLong_Check(object.ptr()) && is_ndarray(object))) {
+    return read_integers<Integers>(object.attr("tolist")());
+  } else if (const auto integer = read_integer(object)) {
+    integers.push_back(*integer);
+  } else {
+    return std::nullopt;
+  }
+  return integers;
+}
+
+std::optional<std::vector<Tensor>> read_tensors(nb::handle object) {
+  std::vector<Tensor> tensors;
+  return is_sequence(object) && nb::try_cast(object, tensors) ? std::optional(tensors)
+                                                              : std::nullopt;
+}
+
+template <class T>
+bool keep(std::optional<T>&& value, Argument& argument) {
+  if (value) argument = *std::move(value);
+  return value.has_value();
+}
+
+bool try_read(Kind kind, nb::handle object, Argument& argument) {
+  if (kind <= Kind::operand && is_tensor(object)) {
+    argument.emplace<Tensor>(unwrap(object));
+    return true;
+  }
+  switch (kind) {
+    case Kind::tensor: return false;
+    case Kind::operand:
+      if (keep(read_number(object), argument)) return true;
+      return is_ndarray(object) &&
+             keep(std::optional(tensor_from(object, {}, get_device())), argument);
+    case Kind::tensors: return keep(read_tensors(object), argument);
+    case Kind::scalar: return keep(read_scalar(object), argument);
+    case Kind::number:
+      return keep(read_scalar(object), argument) && !is_complex(std::get<Scalar>(argument).dtype());
+    case Kind::flag:
+      return keep(read_scalar(object), argument) && !is_inexact(std::get<Scalar>(argument).dtype());
+    case Kind::sections:
+      if (is_sequence(object)) return keep(read_integers<std::vector<int64_t>>(object), argument);
+      [[fallthrough]];
+    case Kind::integer: return keep(std::optional<Scalar>(read_integer(object)), argument);
+    case Kind::shape:
+    case Kind::axes: return keep(read_integers<Shape>(object), argument);
+    case Kind::dtype: argument = dtype_from(object); return true;
+    case Kind::text:
+      return nb::isinstance<nb::str>(object) &&
+             keep(std::optional(nb::cast<std::string>(object)), argument);
+  }
+  return false;
+}
+
+std::string_view expectation(Kind kind) {
+  switch (kind) {
+    case Kind::tensor: return "a Tensor";
+    case Kind::operand: return "a Tensor or a number";
+    case Kind::tensors: return "a list of Tensors";
+    case Kind::scalar: return "a number";
+    case Kind::number: return "a real number";
+    case Kind::integer: return "an integer";
+    case Kind::flag: return "a bool";
+    case Kind::text: return "a string";
+    default: return "an integer or a list of integers";
+  }
+}
+
+}  // namespace
+
+std::string type_of(nb::handle object) {
+  if (is_tensor(object) && unwrap(object).defined()) {
+    return describe("a {} Tensor of shape {}", unwrap(object).dtype(), unwrap(object).shape());
+  }
+  if (is_sequence(object) && nb::len(object) <= kMaxRank) return nb::repr(object).c_str();
+  return object.is_none() ? "None" : Py_TYPE(object.ptr())->tp_name;
+}
+
+std::optional<Scalar> read_number(nb::handle object) {
+  PyObject* raw = object.ptr();
+  if (PyFloat_Check(raw)) return PyFloat_AS_DOUBLE(raw);
+  if (PyBool_Check(raw)) return raw == Py_True;
+  if (PyLong_Check(raw)) {
+    int overflow = 0;
+    const int64_t integer = PyLong_AsLongLongAndOverflow(raw, &overflow);
+    if (overflow != 0) fail<ValueError>("an integer does not fit int64; write it as a float");
+    return integer;
+  }
+  if (PyComplex_Check(raw)) return nb::cast<std::complex<double>>(object);
+  if (!is_numpy_number(object)) return std::nullopt;
+  const nb::object item = object.attr("item")();
+  return is_numpy_number(item) ? std::nullopt : read_number(item);  // long double stays as it is.
+}
+
+std::optional<int64_t> read_integer(nb::handle object) {
+  const bool single = is_tensor(object) ? unwrap(object).numel() == 1
+                                        : PyLong_Check(object.ptr()) || !is_ndarray(object) ||
+                                              nb::cast<int64_t>(object.attr("size")) == 1;
+  const auto number = single ? read_scalar(object) : std::nullopt;
+  if (!number || is_inexact(number->dtype())) return std::nullopt;
+  return number->to_int();
+}
+
+void read_argument(const Parameter& parameter, nb::handle object, Argument& argument) {
+  if (object.is_none() ? parameter.nullable : try_read(parameter.kind, object, argument)) return;
+  fail<TypeError>("{} must be {}, not {}", parameter.name,
+                  parameter.kind == Kind::dtype ? "a dtype" : expectation(parameter.kind),
+                  type_of(object));
+}
+
+nb::object to_python(const Scalar& scalar) {
+  switch (scalar.dtype()) {
+    case DType::boolean: return nb::bool_(scalar.to_bool());
+    case DType::int64: return nb::int_(scalar.to_int());
+    case DType::float64: return nb::float_(scalar.to_double());
+    default: return nb::cast(scalar.to_complex());
+  }
+}
+
+nb::object to_python(const Shape& shape) {
+  nb::list sizes;
+  for (const int64_t size : shape) sizes.append(size);
+  return sizes;
+}
+
+nb::object to_python(Argument&& argument) {
+  if (auto* tensor = std::get_if<Tensor>(&argument)) return wrap(std::move(*tensor));
+  return std::visit(
+      []<class T>(const T& value) -> nb::object {
+        if constexpr (std::is_same_v<T, std::monostate>) {
+          return nb::none();
+        } else if constexpr (std::is_same_v<T, Scalar> || std::is_same_v<T, Shape>) {
+          return to_python(value);
+        } else {
+          return nb::cast(value);
+        }
+      },
+      argument);
+}
+
+DType dtype_from(nb::handle object) {
+  DType dtype{};
+  if (nb::try_cast(object, dtype, /*convert=*/false)) return dtype;
+  std::string_view name;
+  if (!nb::try_cast(object, name)) {
+    if (!PyType_Check(object.ptr()) && !nb::isinstance(object, numpy().attr("dtype"))) {
+      fail<TypeError>("{} is not a dtype", type_of(object));
+    }
+    return dtype_from(numpy().attr("dtype")(object).attr("name"));
+  }
+  // NumPy has no bfloat16, so Paddle carries it as uint16.
+  if (name == "uint16") return DType::bfloat16;
+  if (name == "float" || name == "double") return DType::float64;
+  return name == "int" ? DType::int64 : parse_dtype(name);
+}
+
+Place place_from(nb::handle object) {
+  if (nb::isinstance<nb::str>(object)) return parse_place(nb::cast<std::string_view>(object));
+  Place place;
+  if (!nb::try_cast(object, place)) fail<TypeError>("{} is not a device", type_of(object));
+  return place;
+}
+
+}  // namespace naught::python

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "ops/registry.h"
+#include "tensor_object.h"
+
+// Python values as C++ ones. A function that returns an optional gives nothing for a wrong type.
+
+namespace naught::python {
+
+/// A Python or NumPy number; not a tensor.
+std::optional<Scalar> read_number(nb::handle object);
+/// Anything with __index__, a one-element integer tensor included.
+std::optional<int64_t> read_integer(nb::handle object);
+
+/// Throws a TypeError that names the parameter.
+void read_argument(const Parameter& parameter, nb::handle object, Argument& argument);
+nb::object to_python(Argument&& argument);
+nb::object to_python(const Scalar& scalar);
+nb::object to_python(const Shape& shape);
+
+DType dtype_from(nb::handle object);
+Place place_from(nb::handle object);
+
+/// "a list", for messages.
+std::string type_of(nb::handle object);
+
+}  // namespace naught::python

@@ -1,0 +1,54 @@
+#include "base/call.h"
+#include "bindings.h"
+#include "naught/error.h"
+
+namespace naught::python {
+
+void raise_current_exception() {
+  try {
+    throw;
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const ValueError& error) {
+    PyErr_SetString(PyExc_ValueError, error.what());
+  } catch (const TypeError& error) {
+    PyErr_SetString(PyExc_TypeError, error.what());
+  } catch (const IndexError& error) {
+    PyErr_SetString(PyExc_IndexError, error.what());
+  } catch (const MemoryError& error) {
+    PyErr_SetString(PyExc_MemoryError, error.what());
+  } catch (const std::bad_alloc&) {
+    PyErr_Format(PyExc_MemoryError, "out of memory");
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+}
+
+}  // namespace naught::python
+
+NB_MODULE(_C, module) {
+  using namespace naught;
+  using namespace naught::python;
+
+  // Tensors in module-level variables are often still alive when Python exits.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator([](const std::exception_ptr& exception, void* /*payload*/) {
+    try {
+      std::rethrow_exception(exception);
+    } catch (const Error&) {
+      raise_current_exception();
+    }
+  });
+  LongCall::install({
+      .leave = []() -> void* { return PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr; },
+      .reenter = [](void* state) { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); },
+  });
+
+  module.attr("__version__") = NAUGHT_VERSION;
+  bind_tensor_type(module);
+  bind_framework(module);
+  bind_tensor_members();
+  bind_operators(module);
+  bind_autograd(module);
+  bind_arrays(module);
+}

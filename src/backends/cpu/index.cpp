@@ -1,0 +1,93 @@
+#include "backends/cpu/backend.h"
+#include "backends/cpu/threads.h"
+#include "base/element.h"
+
+namespace naught::cpu {
+namespace {
+
+constexpr int kDense = 0;
+constexpr int kIndexed = 1;
+constexpr int kFirstIndex = 2;
+constexpr int64_t kCost = 8;
+
+/// Calls `move(dense, indexed)` on the pair of elements at each position in [begin, end).
+template <class T, class Move>
+void walk(const IndexPlan& plan, int64_t begin, int64_t end, const Move& move) {
+  const Plan& walk = plan.walk;
+  const int last = walk.rank - 1;
+  const int indices = plan.strides.rank();
+  const auto step = [&](int operand) { return walk.operands[operand].strides[last]; };
+  const int64_t dense_step = step(kDense);
+  const int64_t indexed_step = step(kIndexed);
+  bool whole_rows = true;
+  for (int k = 0; k < indices; ++k) whole_rows &= step(kFirstIndex + k) == 0;
+
+  for (int64_t position = begin; position < end;) {
+    const int64_t count =
+        std::min(walk.extents[last] - position % walk.extents[last], end - position);
+    const auto at = [&]<class U>(int operand, U* /*type*/) {
+      return walk.operands[operand].address.as<U>() + walk.offset_at(operand, position);
+    };
+    T* dense = at(kDense, static_cast<T*>(nullptr));
+    T* indexed = at(kIndexed, static_cast<T*>(nullptr));
+    std::array<const int64_t*, kMaxRank> index{};
+    for (int k = 0; k < indices; ++k)
+      index[k] = at(kFirstIndex + k, static_cast<int64_t*>(nullptr));
+    const auto jump = [&](int64_t i) {
+      int64_t offset = 0;
+      for (int k = 0; k < indices; ++k)
+        offset += index[k][i * step(kFirstIndex + k)] * plan.strides[k];
+      return offset;
+    };
+
+    if (whole_rows) {
+      indexed += jump(0);
+      for (int64_t i = 0; i < count; ++i) move(dense[i * dense_step], indexed[i * indexed_step]);
+    } else if (indices == 1) {
+      const int64_t index_step = step(kFirstIndex);
+      const int64_t stride = plan.strides[0];
+      for (int64_t i = 0; i < count; ++i) {
+        move(dense[i * dense_step], indexed[i * indexed_step + index[0][i * index_step] * stride]);
+      }
+    } else {
+      for (int64_t i = 0; i < count; ++i) {
+        move(dense[i * dense_step], indexed[i * indexed_step + jump(i)]);
+      }
+    }
+    position += count;
+  }
+}
+
+/// Threads share out the outermost axis if it leads to separate destinations. Writes to one
+/// element then keep their order.
+template <class T, class Move>
+void scatter_with(const IndexPlan& plan, const Move& move) {
+  const int64_t shares = plan.walk.operands[kIndexed].strides[0] != 0 ? plan.walk.extents[0] : 1;
+  const int64_t share = plan.walk.count / shares;
+  parallel_for(shares, plan.walk.count * kCost, [&](int64_t begin, int64_t end) {
+    walk<T>(plan, begin * share, end * share, move);
+  });
+}
+
+}  // namespace
+
+void gather(const IndexPlan& plan) {
+  parallel_for(plan.walk.count, plan.walk.count * kCost, [&](int64_t begin, int64_t end) {
+    visit_size(size_of(plan.dtype), [&]<class T>() {
+      walk<T>(plan, begin, end, [](T& dense, const T& indexed) { dense = indexed; });
+    });
+  });
+}
+
+void scatter(const IndexPlan& plan, bool adds) {
+  if (adds) {
+    return visit_computed(plan.dtype, [&]<class T>() {
+      scatter_with<T>(plan, [](const T& dense, T& indexed) { indexed += dense; });
+    });
+  }
+  visit_size(size_of(plan.dtype), [&]<class T>() {
+    scatter_with<T>(plan, [](const T& dense, T& indexed) { indexed = dense; });
+  });
+}
+
+}  // namespace naught::cpu

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+// Host buffers. Large ones are kept for reuse, since faulting fresh pages in costs more than most
+// operators do.
+
+namespace naught::cpu {
+
+void* allocate(int64_t bytes);
+void release(void* buffer, int64_t bytes) noexcept;
+
+}  // namespace naught::cpu

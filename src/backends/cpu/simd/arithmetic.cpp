@@ -1,0 +1,131 @@
+#include <Random123/threefry.h>
+
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/arithmetic.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/each-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace naught::cpu::HWY_NAMESPACE {
+
+using expr::Op;
+
+template <class T>
+T integer_power(T base, T exponent) {
+  T power = 1;
+  for (; exponent > 0; exponent >>= 1, base *= base) power *= (exponent & 1) != 0 ? base : 1;
+  return power;
+}
+
+HWY_INLINE uint64_t threefry(uint64_t counter, uint64_t key) {
+  const auto halves = [](uint64_t word) {
+    return threefry2x32_ctr_t{{static_cast<uint32_t>(word), static_cast<uint32_t>(word >> 32)}};
+  };
+  const threefry2x32_ctr_t bits = threefry2x32(halves(counter), halves(key));
+  return uint64_t{bits.v[1]} << 32 | bits.v[0];
+}
+
+void position_loop(void* out, const void* first, const void* /*b*/, const void* /*c*/,
+                   int64_t count, unsigned /*varying*/) {
+  const int64_t start = *static_cast<const int64_t*>(first);
+  for (int64_t i = 0; i < round_up(count, kGroup); ++i) static_cast<int64_t*>(out)[i] = start + i;
+}
+
+template <class T>
+Loop bitwise_loop(Op op) {
+  constexpr T kOnes = std::is_same_v<T, Bool> ? 1 : -1;
+  switch (op) {
+    case Op::bit_not: return each<T, T>([](T a) { return a ^ kOnes; });
+    case Op::bit_and: return each<T, T, T>([](T a, T b) { return a & b; });
+    case Op::bit_or: return each<T, T, T>([](T a, T b) { return a | b; });
+    case Op::bit_xor: return each<T, T, T>([](T a, T b) { return a ^ b; });
+    default: return nullptr;
+  }
+}
+
+template <class T>
+Loop integer_loop(Op op) {
+  using Unsigned = std::make_unsigned_t<T>;
+  switch (op) {
+    case Op::position: return position_loop;
+    case Op::pow: return each<T, T, T>([](T a, T b) { return integer_power(a, b); });
+    case Op::shift_right: return each<T, Unsigned, Unsigned>([](auto a, auto b) { return a >> b; });
+    case Op::random:
+      return each<uint64_t, uint64_t, uint64_t>([](auto a, auto b) { return threefry(a, b); });
+    case Op::require: return each<T, Bool, T>([](Bool ok, T value) { return ok != 0 ? value : 0; });
+    default: return bitwise_loop<T>(op);
+  }
+}
+
+template <class T>
+Loop floating_loop(Op op) {
+  switch (op) {
+    case Op::floor: return each<T, T>([](T a) { return std::floor(a); });
+    case Op::ceil: return each<T, T>([](T a) { return std::ceil(a); });
+    case Op::round: return each<T, T>([](T a) { return std::nearbyint(a); });
+    case Op::trunc: return each<T, T>([](T a) { return std::trunc(a); });
+    case Op::sqrt: return each<T, T>([](T a) { return std::sqrt(a); });
+    case Op::copysign: return each<T, T, T>([](T a, T b) { return std::copysign(a, b); });
+    default: return nullptr;
+  }
+}
+
+template <class T>
+Loop numeric_loop(Op op) {
+  switch (op) {
+    case Op::neg: return each<T, T>([](T a) { return -a; });
+    case Op::abs: return each<T, T>([](T a) { return std::abs(a); });
+    case Op::sign: return each<T, T>([](T a) { return a > 0 ? T{1} : (a < 0 ? T{-1} : a); });
+    case Op::add: return each<T, T, T>([](T a, T b) { return a + b; });
+    case Op::sub: return each<T, T, T>([](T a, T b) { return a - b; });
+    case Op::mul: return each<T, T, T>([](T a, T b) { return a * b; });
+    case Op::div: return each<T, T, T>([](T a, T b) { return a / b; });
+    case Op::min: return each<T, T, T>([](T a, T b) { return smaller(a, b); });
+    case Op::max: return each<T, T, T>([](T a, T b) { return larger(a, b); });
+    case Op::eq: return each<Bool, T, T>([](T a, T b) { return a == b; });
+    case Op::ne: return each<Bool, T, T>([](T a, T b) { return a != b; });
+    case Op::lt: return each<Bool, T, T>([](T a, T b) { return a < b; });
+    case Op::le: return each<Bool, T, T>([](T a, T b) { return a <= b; });
+    default: break;
+  }
+  if constexpr (std::is_integral_v<T>) {
+    return integer_loop<T>(op);
+  } else {
+    return floating_loop<T>(op);
+  }
+}
+
+Loop loop_of(Op op, DType type) {
+  return visit_type(type, [&]<class T>() {
+    if (op == Op::select) return each<T, Bool, T, T>([](Bool c, T a, T b) { return c ? a : b; });
+    if constexpr (std::is_same_v<T, Bool>) {
+      return bitwise_loop<T>(op);
+    } else {
+      return numeric_loop<T>(op);
+    }
+  });
+}
+
+Loop multiply_add_of(DType type) {
+  const auto function = [](auto a, auto b, auto c) { return multiply_add(a, b, c); };
+  return type == DType::float32 ? each<float, float, float, float>(function)
+                                : each<double, double, double, double>(function);
+}
+
+}  // namespace naught::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace naught::cpu {
+
+HWY_EXPORT(loop_of);
+HWY_EXPORT(multiply_add_of);
+
+Loop find_loop(expr::Op op, DType type) { return HWY_DYNAMIC_DISPATCH(loop_of)(op, type); }
+Loop find_multiply_add(DType type) { return HWY_DYNAMIC_DISPATCH(multiply_add_of)(type); }
+
+}  // namespace naught::cpu
+#endif

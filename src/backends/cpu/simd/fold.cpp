@@ -1,0 +1,128 @@
+#include <cmath>
+#include <limits>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/fold.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/each-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace naught::cpu::HWY_NAMESPACE {
+
+template <class T>
+using TotalOf = std::conditional_t<std::is_floating_point_v<T>, double, int64_t>;
+
+template <Reducer kReducer, class T>
+HWY_INLINE T combine(T a, T b) {
+  if constexpr (kReducer == Reducer::sum) return a + b;
+  if constexpr (kReducer == Reducer::prod) return a * b;
+  return kReducer == Reducer::max ? larger(a, b) : smaller(a, b);
+}
+
+template <Reducer kReducer, class T>
+constexpr T identity() {
+  using Limits = std::numeric_limits<T>;
+  constexpr T kHighest = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  constexpr T kLowest = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+  if (kReducer == Reducer::sum || kReducer == Reducer::prod) return kReducer == Reducer::prod;
+  return kReducer == Reducer::max ? kLowest : kHighest;
+}
+
+/// Folds the first kWidth lanes into lane 0, as a tree.
+template <Reducer kReducer, int kWidth, class T>
+HWY_INLINE void fold_lanes(T* lanes) {
+  if constexpr (kWidth > 1) {
+#pragma omp simd
+    for (int i = 0; i < kWidth / 2; ++i)
+      lanes[i] = combine<kReducer>(lanes[i], lanes[i + kWidth / 2]);
+    fold_lanes<kReducer, kWidth / 2>(lanes);
+  }
+}
+
+/// The first values of a row, a multiple of kWidth, folded in kWidth lanes. A row is no longer
+/// than a block, so a lane's sum stays short enough for its own type.
+template <Reducer kReducer, int kWidth, class T>
+HWY_INLINE T fold_span(const T* values, int64_t length) {
+  std::array<T, kWidth> lanes;
+#pragma omp simd
+  for (int i = 0; i < kWidth; ++i) lanes[i] = values[i];
+  for (int64_t start = kWidth; start + kWidth <= length; start += kWidth) {
+#pragma omp simd
+    for (int i = 0; i < kWidth; ++i) lanes[i] = combine<kReducer>(lanes[i], values[start + i]);
+  }
+  fold_lanes<kReducer, kWidth>(lanes.data());
+  return lanes[0];
+}
+
+template <Reducer kReducer, class T>
+void fold_rows(void* to, const void* from, int64_t rows, int64_t length) {
+  using Total = TotalOf<T>;
+  constexpr int kWide = 64;
+  constexpr int kNarrow = 8;
+  // Lanes of float32 could overflow in a product whose total would not.
+  constexpr bool kInLanes = kReducer != Reducer::prod;
+  auto* totals = static_cast<Total*>(to);
+  const auto* values = static_cast<const T*>(from);
+  for (int64_t row = 0; row < rows; ++row, values += length) {
+    Total total = totals[row];
+    int64_t done = 0;
+    if (kInLanes && length >= kWide) {
+      total = combine<kReducer, Total>(total, fold_span<kReducer, kWide>(values, length));
+      done = length / kWide * kWide;
+    }
+    if (kInLanes && length - done >= kNarrow) {
+      total = combine<kReducer, Total>(total,
+                                       fold_span<kReducer, kNarrow>(values + done, length - done));
+      done = length / kNarrow * kNarrow;
+    }
+    for (; done < length; ++done) total = combine<kReducer, Total>(total, values[done]);
+    totals[row] = total;
+  }
+}
+
+template <Reducer kReducer, class T>
+void fold_columns(void* to, const void* from, int64_t count) {
+  auto* totals = static_cast<TotalOf<T>*>(to);
+  const auto* values = static_cast<const T*>(from);
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) {
+    totals[i] = combine<kReducer, TotalOf<T>>(totals[i], values[i]);
+  }
+}
+
+template <Reducer kReducer, class Total>
+void reset_totals(void* totals, int64_t count) {
+  std::fill_n(static_cast<Total*>(totals), count, identity<kReducer, Total>());
+}
+
+template <Reducer kReducer>
+FoldLoops fold_loops(DType type) {
+  return visit_type(type, []<class T>() -> FoldLoops {
+    return {fold_rows<kReducer, T>, fold_columns<kReducer, T>, reset_totals<kReducer, TotalOf<T>>};
+  });
+}
+
+FoldLoops fold_of(Reducer reducer, DType type) {
+  switch (reducer) {
+    case Reducer::sum: return fold_loops<Reducer::sum>(type);
+    case Reducer::prod: return fold_loops<Reducer::prod>(type);
+    case Reducer::max: return fold_loops<Reducer::max>(type);
+    default: return fold_loops<Reducer::min>(type);
+  }
+}
+
+}  // namespace naught::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace naught::cpu {
+
+HWY_EXPORT(fold_of);
+
+FoldLoops find_fold(Reducer reducer, DType type) {
+  return HWY_DYNAMIC_DISPATCH(fold_of)(reducer, type);
+}
+
+}  // namespace naught::cpu
+#endif

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+
+#include "device/plan.h"
+#include "expr/program.h"
+
+// The inner loops. Each is compiled once for each SIMD target, and these functions return or run
+// the form for the current one.
+
+namespace naught::cpu {
+
+/// Loops work on whole groups, so they have no tails. Scratch memory is padded to match.
+inline constexpr int64_t kGroup = 64;
+
+/// One instruction over `count` elements, rounded up to a group. Bit k of `varying` says that
+/// argument k advances; otherwise its first group is used again and again.
+using Loop = void (*)(void* out, const void* a, const void* b, const void* c, int64_t count,
+                      unsigned varying);
+
+/// `type` is that of the last argument. Null for what `find_math_loop` has.
+Loop find_loop(expr::Op op, DType type);
+/// a * b + c, fused where the target can.
+Loop find_multiply_add(DType type);
+Loop find_math_loop(expr::Op op, DType type);
+
+Loop find_cast(DType from, DType to);
+/// From a stored dtype to the type it is computed in; one part of it, if complex.
+Loop find_widen(DType dtype, int part);
+/// The reverse; a complex dtype takes its parts as two arguments.
+Loop find_narrow(DType dtype);
+Loop find_copy(int64_t element_size);
+
+/// Rows of elements in a strided operand.
+struct Patch {
+  int64_t rows;
+  int64_t length;
+  int64_t row_stride;
+  int64_t stride;
+};
+/// Packs a patch into scratch memory, and may write up to 64 bytes past it.
+void pack(void* scratch, const void* operand, const Patch& patch, int64_t element_size);
+void unpack(void* operand, const void* scratch, const Patch& patch, int64_t element_size);
+/// A copy that bypasses the caches. Both ends are aligned to 64 bytes, and so is the length.
+void stream(void* to, const void* from, int64_t bytes);
+void finish_streaming();
+
+/// Loops for one reducer and type. Totals are double for floating types and int64 for the others.
+struct FoldLoops {
+  /// totals[r] takes in each of the `length` values of row r.
+  void (*rows)(void* totals, const void* values, int64_t rows, int64_t length);
+  /// totals[i] takes in values[i].
+  void (*columns)(void* totals, const void* values, int64_t count);
+  void (*reset)(void* totals, int64_t count);
+};
+FoldLoops find_fold(Reducer reducer, DType type);
+
+/// Identifies the current target.
+uint64_t simd_target_id();
+
+}  // namespace naught::cpu

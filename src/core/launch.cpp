@@ -1,0 +1,113 @@
+#include "core/launch.h"
+
+#include <numeric>
+
+#include "base/element.h"
+#include "base/fail.h"
+#include "core/map.h"
+
+namespace naught {
+namespace {
+
+/// A launch's operands, with the plain numbers converted to the dtypes that the program reads.
+class Sources {
+ public:
+  Sources(const expr::Program& program, Operands operands, std::span<const Tensor> outputs) {
+    if (outputs.size() + program.inputs.size() > kMaxOperands) {
+      fail<ValueError>("one kernel takes at most {} operands", kMaxOperands);
+    }
+    for (const Tensor& output : outputs) sources_[count_++] = {&array_of(output), nullptr};
+    for (const expr::Input& input : program.inputs) {
+      const Operand& operand = operands[input.source];
+      if (input.by_value) store_element(&numbers_[count_], input.dtype, operand.scalar());
+      sources_[count_] = {input.by_value ? nullptr : &array_of(operand.tensor()),
+                          &numbers_[count_]};
+      ++count_;
+    }
+  }
+
+  operator std::span<const PlanSource>() const { return {sources_.data(), count_}; }
+
+ private:
+  std::array<PlanSource, kMaxOperands> sources_;
+  std::array<Element, kMaxOperands> numbers_;
+  size_t count_ = 0;
+};
+
+Scalar identity_of(const Reduction& reduction, DType dtype) {
+  if (reduction.average && reduction.average->divisor == 0) return reduction.average->empty;
+  switch (reduction.reducer) {
+    case Reducer::sum: return 0;
+    case Reducer::prod: return 1;
+    case Reducer::max: return lowest_of(dtype);
+    default: return highest_of(dtype);
+  }
+}
+
+[[noreturn]] void refuse_shapes(Operands operands) {
+  std::string shapes;
+  for (const Operand& operand : operands) {
+    if (operand.is_tensor())
+      shapes += (shapes.empty() ? "" : " and ") + name_of(operand.tensor().shape());
+  }
+  fail<ValueError>("shapes {} do not broadcast", shapes);
+}
+
+}  // namespace
+
+Space space_of(Operands operands) {
+  Space space;
+  space.backend = nullptr;
+  for (const Operand& operand : operands) {
+    if (!operand.is_tensor()) continue;
+    const Array& array = array_of(operand.tensor());
+    if (space.backend == nullptr) {
+      space.shape = array.shape;
+      space.backend = &array.backend();
+      continue;
+    }
+    check_same_device(*space.backend, array.backend());
+    if (array.shape == space.shape) continue;
+    if (!broadcast_into(space.shape, array.shape)) refuse_shapes(operands);
+    checked_count(space.shape);
+  }
+  if (space.backend == nullptr) space.backend = &current_backend();
+  return space;
+}
+
+void launch_map(const expr::Program& program, const Space& space, Operands operands,
+                std::span<const Tensor> outputs) {
+  const Sources sources(program, operands, outputs);
+  const int64_t count = space.shape.product();
+  apply(count, count, kCannotHappen, [&](NonEmpty proof) {
+    const Shape& strides = array_of(outputs[0]).strides;
+    if (std::ranges::is_sorted(strides, std::greater())) {
+      return space.backend->map(program, Plan(proof, space.shape, sources));
+    }
+    // Write in the order of the destination's memory.
+    Shape order = space.shape;
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, std::greater(), [&](int64_t axis) { return std::abs(strides[axis]); });
+    space.backend->map(program, Plan(proof, space.shape, sources, &order));
+  });
+}
+
+Tensor launch_reduce(const expr::Program& program, const Space& space, Operands operands,
+                     const Reduction& reduction) {
+  const Sources sources(program, operands, {});
+  const DType dtype = program.outputs[0].dtype;
+  Tensor result = make_tensor(*space.backend,
+                              reduced_shape(space.shape, reduction.axes, reduction.keepdim), dtype);
+  const Array& array = array_of(result);
+  apply(
+      array.shape.product(), space.shape.product(),
+      [&] { fill(result, identity_of(reduction, dtype)); },
+      [&](NonEmpty proof) {
+        const double divisor = reduction.average ? reduction.average->divisor : 1;
+        space.backend->reduce(program, ReducePlan(proof, space.shape, reduction.axes, sources,
+                                                  array, reduction.reducer, divisor));
+      });
+  return result;
+}
+
+}  // namespace naught

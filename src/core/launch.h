@@ -1,0 +1,39 @@
+#pragma once
+
+#include "base/shapes.h"
+#include "core/node.h"
+
+// The Map and Reduce primitives on programs, below autograd.
+
+namespace naught {
+
+/// How a program's values are folded.
+struct Reduction {
+  /// Turns a sum into a mean.
+  struct Average {
+    double divisor;
+    double empty = kNaN;  ///< The answer when the divisor is 0
+  };
+
+  Reducer reducer = Reducer::sum;
+  AxisSet axes{};
+  bool keepdim = false;
+  std::optional<Average> average{};
+};
+
+/// The positions that a program runs over, and where.
+struct Space {
+  Shape shape;
+  Backend* backend;
+};
+
+/// The operands' broadcast shape, on their device.
+Space space_of(Operands operands);
+
+/// `operands` are in the order in which the program's inputs were declared.
+void launch_map(const expr::Program& program, const Space& space, Operands operands,
+                std::span<const Tensor> outputs);
+Tensor launch_reduce(const expr::Program& program, const Space& space, Operands operands,
+                     const Reduction& reduction);
+
+}  // namespace naught

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <mutex>
+
+#include "core/node.h"
+
+namespace naught {
+
+/// Where a tensor's gradient collects. Several threads may add to it.
+class Leaf final : public Node {
+ public:
+  void backward(Backward& step) override { add(step.take_grad()); }
+  void add(Tensor gradient);
+
+  /// `like` gives the form of a gradient that was cleared to zero.
+  std::optional<Tensor> get(const Tensor& like);
+  void set(Tensor gradient);
+  void clear(bool to_zero);
+
+  /// Set while the tensor has stop_gradient; graphs made before then add nothing.
+  std::atomic<bool> frozen = false;
+
+ private:
+  std::unique_lock<std::mutex> lock();
+
+  std::mutex mutex_;
+  Tensor gradient_;
+  /// Zeros are only written if someone asks to see them.
+  bool zero_ = false;
+};
+
+/// `gradient` in memory of its own, contiguous; a copy only if need be.
+Tensor exclusive(Tensor gradient);
+/// total += gradient; an undefined total counts as zero.
+void accumulate(Tensor& total, Tensor gradient);
+/// A gradient that a user gave, in the dtype of `like`. Throws if its shape or device differs.
+Tensor checked_gradient(const Tensor& gradient, const Shape& shape, DType dtype, Place place);
+
+}  // namespace naught

@@ -1,0 +1,89 @@
+#include "core/matmul.h"
+
+#include "base/element.h"
+#include "core/map.h"
+#include "core/views.h"
+
+namespace naught {
+namespace {
+
+/// How BLAS can read the last two axes, if it can.
+std::optional<MatmulPlan::Matrix> matrix_form(const Layout& layout) {
+  const int rank = layout.shape.rank();
+  for (const bool transposed : {false, true}) {
+    const int inner = rank - (transposed ? 2 : 1);
+    const int outer = rank - (transposed ? 1 : 2);
+    const int64_t length = layout.shape[inner];
+    const int64_t leading = layout.shape[outer] == 1 ? length : layout.strides[outer];
+    if ((length == 1 || layout.strides[inner] == 1) && leading >= length) {
+      return MatmulPlan::Matrix{transposed, leading};
+    }
+  }
+  return std::nullopt;
+}
+
+Array batches_of(const Array& array) {
+  const int rank = array.shape.rank() - 2;
+  return {array, {array.shape.slice(0, rank), array.strides.slice(0, rank), array.offset}};
+}
+
+Tensor readable(const Tensor& x, DType dtype) {
+  return x.dtype() == dtype && matrix_form(array_of(x)) ? x : copy(x.detach(), dtype);
+}
+
+Tensor launch_matmul(const Tensor& left, const Tensor& right) {
+  Backend& backend = array_of(left).backend();
+  check_same_device(backend, array_of(right).backend());
+  const DType dtype = backend.multiplies(left.dtype()) ? left.dtype() : computed_as(left.dtype());
+  const Tensor a = readable(left, dtype);
+  const Tensor b = readable(right, dtype);
+  const Array left_batches = batches_of(array_of(a));
+  const Array right_batches = batches_of(array_of(b));
+  const Shape batches = broadcast_shapes(left_batches.shape, right_batches.shape);
+  const int64_t rows = a.shape()[a.ndim() - 2];
+  const int64_t depth = a.shape().back();
+  const int64_t columns = b.shape().back();
+
+  constexpr int64_t kAmple = 1 << 20;  // Caps the estimate of the work, which could overflow.
+  const Tensor result = make_tensor(backend, batches + Shape{rows, columns}, dtype);
+  apply(
+      result.numel(), std::min(result.numel(), kAmple) * std::min(depth, kAmple),
+      [&] { fill(result, 0); },
+      [&](NonEmpty proof) {
+        const Array result_batches = batches_of(array_of(result));
+        const std::array<PlanSource, 3> sources{
+            {{&result_batches, nullptr}, {&left_batches, nullptr}, {&right_batches, nullptr}}};
+        backend.matmul({Plan(proof, batches, sources), dtype, rows, columns, depth,
+                        *matrix_form(array_of(a)), *matrix_form(array_of(b))});
+      });
+  return convert(result, left.dtype());
+}
+
+Tensor adjoint(const Tensor& x) { return matrix_transpose(conjugate(x)); }
+
+}  // namespace
+
+Tensor matrix_transpose(const Tensor& x) { return swapped(x, x.ndim() - 2, x.ndim() - 1); }
+
+Tensor matrix_product(const Tensor& left, const Tensor& right) {
+  Tensor result = launch_matmul(left, right);
+  // Each side is saved only for the other's gradient.
+  const int left_slot = needs_gradient(left) ? 1 : 0;
+  const auto backward = [left_slot, left_shape = left.shape(),
+                         right_shape = right.shape()](Backward& step) {
+    if (step.wants(0)) {
+      step.give(0, sum_to(matrix_product(step.grad(), adjoint(step.saved(0))), left_shape));
+    }
+    if (step.wants(1)) {
+      step.give(1,
+                sum_to(matrix_product(adjoint(step.saved(left_slot)), step.grad()), right_shape));
+    }
+  };
+  if (Node* node = record(result, {left, right}, backward)) {
+    if (node->edges[0]) node->save_input(right, 1);
+    if (node->edges[1]) node->save_input(left, 0);
+  }
+  return result;
+}
+
+}  // namespace naught

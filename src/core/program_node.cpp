@@ -1,0 +1,162 @@
+#include "core/program_node.h"
+
+#include <bit>
+
+#include "core/map.h"
+#include "core/views.h"
+#include "expr/derivative.h"
+
+namespace naught {
+namespace {
+
+using expr::Program;
+using expr::Seed;
+
+constinit const Formula kDivide(Domain::kInexact, [](Value x, Value y) { return x / y; });
+
+Seed seed_of(const std::optional<Reduction>& reduction) {
+  if (!reduction) return Seed::plain;
+  if (reduction->reducer != Reducer::sum) return Seed::extremum;
+  return reduction->average ? Seed::averaged : Seed::plain;
+}
+
+/// Saves only the operands that the derivative reads, and computes the rest again.
+class ProgramNode final : public Node {
+ public:
+  ProgramNode(const Program& program, const Space& space, Operands operands,
+              const std::optional<Reduction>& reduction, const Tensor& result)
+      : program_(program), space_(space), reduction_(reduction), seed_(seed_of(reduction)) {
+    connect(*this, operands);
+    for (const Operand& operand : operands) slots_.emplace_back(operand);
+    uint32_t wanted = 0;
+    for (size_t i = 0; i < program.inputs.size(); ++i) {
+      slots_[program.inputs[i].source].input = static_cast<int>(i);
+      if (edges[program.inputs[i].source]) wanted |= 1U << i;
+    }
+    if (seed_ == Seed::extremum) save_output(result);
+    // Finding the ties takes the whole program.
+    const Program& reader =
+        seed_ == Seed::extremum ? ties(program) : derivative(program, wanted, seed_);
+    for (const expr::Input& read : reader.inputs) {
+      if (read.by_value || read.source >= std::ssize(program.inputs)) continue;
+      const int source = program.inputs[read.source].source;
+      slots_[source].saved = save_input(operands[source].tensor(), source);
+    }
+  }
+
+  void backward(Backward& step) override {
+    std::array<Tensor, kMaxOperands + 2> tensors;
+    SmallVector<Operand, 8> operands;
+    const auto hold = [&](Tensor tensor) {
+      operands.emplace_back(tensors[operands.size()] = std::move(tensor));
+    };
+    for (const expr::Input& input : program_.inputs) {
+      const Slot& slot = slots_[input.source];
+      slot.saved >= 0 ? hold(step.saved(slot.saved)) : void(operands.emplace_back(slot.number));
+    }
+    const size_t gradient = operands.size();
+    if (seed_ == Seed::extremum) {
+      const Tensor extremum = lined_up(step.saved(0).detach());
+      hold(extremum);
+      const Tensor count = launch_reduce(ties(program_), space_, operands,
+                                         {.axes = reduction_->axes, .keepdim = true});
+      tensors[gradient] = map(kDivide, {lined_up(step.grad()), count}, extremum.dtype());
+      hold(extremum);
+    } else {
+      hold(lined_up(step.grad()));
+      if (seed_ == Seed::averaged) operands.emplace_back(reduction_->average->divisor);
+    }
+
+    uint32_t together = 0;
+    for (size_t k = 0; k < slots_.size(); ++k) {
+      if (!step.wants(k)) continue;
+      const Slot& slot = slots_[k];
+      if (slot.input == expr::kNone) {
+        step.give(k, filled(slot.shape, 0, slot.dtype, space_.backend->place()));
+        continue;
+      }
+      const Program& alone = derivative(program_, 1U << slot.input, seed_);
+      const int copied = alone.copied_input(0);
+      if (slot.shape != space_.shape) {
+        const Reduction sum{.axes = broadcast_axes(slot.shape, space_.shape)};
+        step.give(k, reshaped(run_reduce(alone, space_, operands, sum), slot.shape));
+      } else if (copied != expr::kNone &&
+                 alone.inputs[copied].source == static_cast<int>(gradient)) {
+        step.give(k, broadcast(tensors[gradient], slot.shape));
+      } else if (is_grad_enabled()) {
+        step.give(k, run_map(alone, space_, operands));
+      } else {
+        together |= 1U << slot.input;
+      }
+    }
+    if (together != 0) give_together(step, together, operands);
+  }
+
+ private:
+  struct Slot {
+    explicit Slot(const Operand& operand) : number(operand.scalar()) {
+      if (!operand.is_tensor()) return;
+      shape = array_of(operand.tensor()).shape;
+      dtype = array_of(operand.tensor()).dtype;
+    }
+
+    Scalar number;
+    Shape shape;
+    DType dtype = DType::float32;
+    /// Its place among the program's inputs, if the program reads it.
+    int input = expr::kNone;
+    int saved = -1;
+  };
+
+  /// A result's gradient, shaped to broadcast against the operands.
+  Tensor lined_up(const Tensor& tensor) const {
+    if (!reduction_ || tensor.ndim() == 0) return tensor;
+    return reshaped(tensor, reduced_shape(space_.shape, reduction_->axes, true));
+  }
+
+  /// Several full-size gradients from one pass.
+  void give_together(Backward& step, uint32_t inputs, Operands operands) const {
+    const Program& program = derivative(program_, inputs, seed_);
+    SmallVector<Tensor, 4> results;
+    for (const expr::Output& output : program.outputs) {
+      results.emplace_back(make_tensor(*space_.backend, space_.shape, output.dtype));
+    }
+    launch_map(program, space_, operands, results);
+    for (Tensor& result : results) {
+      step.give(program_.inputs[std::countr_zero(inputs)].source, std::move(result));
+      inputs &= inputs - 1;
+    }
+  }
+
+  const Program& program_;
+  Space space_;
+  std::optional<Reduction> reduction_;
+  Seed seed_;
+  SmallVector<Slot, 3> slots_;
+};
+
+void record_program(const Tensor& result, const Program& program, const Space& space,
+                    Operands operands, const std::optional<Reduction>& reduction) {
+  if (!is_inexact(program.outputs[0].dtype) || !is_recording(operands)) return;
+  impl_of(result).history = {
+      std::make_shared<ProgramNode>(program, space, operands, reduction, result)};
+}
+
+}  // namespace
+
+Tensor run_map(const Program& program, const Space& space, Operands operands) {
+  Tensor result = make_tensor(*space.backend, space.shape, program.outputs[0].dtype);
+  launch_map(program, space, operands, {&result, 1});
+  record_program(result, program, space, operands, std::nullopt);
+  return result;
+}
+
+Tensor run_reduce(const Program& program, const Space& space, Operands operands,
+                  const Reduction& reduction) {
+  Tensor result = launch_reduce(program, space, operands, reduction);
+  if (reduction.reducer != Reducer::prod)
+    record_program(result, program, space, operands, reduction);
+  return result;
+}
+
+}  // namespace naught

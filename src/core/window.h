@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/node.h"
+
+// Any view is a window on a whole. Reading and replacing a window are each other's gradients, which
+// serves slices, and writes through views of every kind.
+
+namespace naught {
+
+/// Two layouts over one stretch of memory, which starts at offset 0.
+struct Window {
+  Window(const Layout& whole, const Layout& part);
+
+  Layout whole;
+  Layout part;
+};
+
+/// The part's elements, from a tensor of the whole's shape.
+Tensor read_window(const Tensor& whole, const Window& window);
+
+/// The gradient of `read_window`: zeros, with `part` added in.
+Tensor embed(const Tensor& part, const Window& window);
+
+/// A copy of `whole` with zeros in the window.
+Tensor blank(const Tensor& whole, const Window& window);
+
+}  // namespace naught

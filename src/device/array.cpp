@@ -1,0 +1,94 @@
+#include "device/array.h"
+
+#include <cstdlib>
+#include <numeric>
+#include <string_view>
+
+#include "base/shapes.h"
+#include "device/backend.h"
+
+namespace naught {
+namespace {
+
+/// NAUGHT_POISON=1 fills fresh memory with NaN bytes, so that an unwritten output shows.
+const bool kPoison = [] {
+  const char* setting = std::getenv("NAUGHT_POISON");
+  return setting != nullptr && std::string_view(setting) == "1";
+}();
+
+}  // namespace
+
+Storage::Storage(Backend& backend, int64_t bytes)
+    : backend_(backend), buffer_(bytes > 0 ? backend.allocate(bytes) : nullptr), bytes_(bytes) {
+  if (kPoison && bytes > 0) backend.fill_bytes(buffer_, 0xff, bytes);
+}
+
+Storage::Storage(Backend& backend, void* buffer, std::shared_ptr<void> owner, bool writable)
+    : backend_(backend),
+      buffer_(buffer),
+      bytes_(kBorrowed),
+      owner_(std::move(owner)),
+      writable_(writable) {}
+
+Storage::~Storage() {
+  if (bytes_ > 0) backend_.release(buffer_, bytes_);
+}
+
+bool Layout::is_contiguous() const {
+  int64_t expected = 1;
+  bool in_order = true;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    in_order &= shape[axis] == 1 || strides[axis] == expected;
+    expected *= shape[axis];
+  }
+  return in_order || expected == 0;
+}
+
+std::pair<int64_t, int64_t> Layout::span() const {
+  if (shape.product() == 0) return {offset, offset};
+  int64_t low = offset;
+  int64_t high = offset + 1;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    (strides[axis] < 0 ? low : high) += (shape[axis] - 1) * strides[axis];
+  }
+  return {low, high};
+}
+
+bool Layout::may_repeat_elements() const {
+  if (is_contiguous()) return false;
+  Shape axes = shape;
+  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::sort(axes, {}, [&](int64_t axis) { return std::abs(strides[axis]); });
+  int64_t reach = 0;
+  for (const int64_t axis : axes) {
+    if (shape[axis] > 1 && std::abs(strides[axis]) <= reach) return true;
+    reach += (shape[axis] - 1) * std::abs(strides[axis]);
+  }
+  return false;
+}
+
+Array::Array(Backend& backend, const Shape& sizes, DType dtype)
+    : storage(std::make_shared<Storage>(backend, checked_count(sizes) * size_of(dtype))),
+      dtype(dtype) {
+  shape = sizes;
+  strides = contiguous_strides(sizes);
+}
+
+bool may_share_memory(const Array& a, const Array& b) {
+  // Borrowed memory may be seen through several storages, so compare addresses.
+  if (a.storage != b.storage && !a.storage->borrowed() && !b.storage->borrowed()) return false;
+  const auto bytes = [](const Array& array) {
+    const auto [low, high] = array.span();
+    const auto start = reinterpret_cast<intptr_t>(array.storage->buffer());
+    return std::pair(start + low * size_of(array.dtype), start + high * size_of(array.dtype));
+  };
+  return bytes(a).first < bytes(b).second && bytes(b).first < bytes(a).second;
+}
+
+bool writing_disturbs(const Array& a, const Array& b) {
+  const bool same = a.address().as() == b.address().as() && a.dtype == b.dtype &&
+                    a.shape == b.shape && a.strides == b.strides;
+  return !same && may_share_memory(a, b);
+}
+
+}  // namespace naught
