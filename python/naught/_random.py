@@ -1,6 +1,7 @@
 """The state of the random generator. One generator serves every device."""
 
 from collections.abc import Sequence
+from operator import index
 
 from naught import _C
 from naught.device import PlaceLike, as_place
@@ -8,7 +9,7 @@ from naught.device import PlaceLike, as_place
 
 def seed(seed: int) -> None:
     """Restarts the generator, so that the same draws follow the same seed."""
-    _C.seed(seed)
+    _C.seed(index(seed))
 
 
 def get_rng_state(device: PlaceLike | None = None) -> list[tuple[int, int]]:

@@ -114,7 +114,7 @@ def _storage_type(x: Tensor) -> VarType:
 @method
 def cpu(x: Tensor) -> Tensor:
     """x itself if it is on the CPU, or else a copy there that gradients flow through."""
-    return x._to("cpu")
+    return to(x, "cpu")
 
 
 @method
@@ -126,9 +126,9 @@ def to(
     The forms are to(device, dtype, blocking), to(dtype, blocking) and to(other, blocking).
     """
     device, dtype, blocking = _read_target(args, kwargs)
-    result = x if dtype is None else x.cast(dtype)
-    if device is not None:
-        result = result._to(as_place(device))
+    result = x if dtype is None or _C.as_dtype(dtype) == x.dtype else x.cast(dtype)
+    if device is not None and as_place(device) != x.place:
+        result = result._to(device)
     if copy and result is x:
         result = x.clone()
     if blocking and not non_blocking:

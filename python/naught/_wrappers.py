@@ -85,12 +85,26 @@ def _either(value: Any, alias: Any, names: str) -> Any:
     return alias if value is None else value
 
 
+def _holds_tensor(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_holds_tensor, value))
+    return isinstance(value, Tensor)
+
+
+def _stacked(value: Any) -> Tensor:
+    if isinstance(value, Tensor):
+        return value
+    return _ops.stack(list(map(_stacked, value))) if _holds_tensor(value) else to_tensor(value)
+
+
 def assign(x: Any, output: Tensor | None = None) -> Tensor:
     """A copy of a tensor, an array, a list or a number, which gradients flow through.
 
     `output` receives the copy. If it has no history, it takes the shape and dtype of x too.
     """
-    if not isinstance(x, Tensor):
+    if _holds_tensor(x):
+        x = _stacked(x)
+    else:
         import numpy as np
 
         x = to_tensor(np.atleast_1d(x) if np.isscalar(x) else np.asarray(x))

@@ -34,11 +34,6 @@ def is_gpu_place(place: Place) -> bool:
     return place.kind == "gpu"
 
 
-@method_of(Place)
-def __reduce__(place: Place) -> tuple[type[Place], tuple[str]]:
-    return Place, (_name_of(place),)
-
-
 def as_place(device: PlaceLike | None) -> Place:
     """The place that `device` names; None names the current one."""
     if device is None:

@@ -40,7 +40,7 @@ def _instantiate(
 ) -> Tensor:
     # As pickle does, this skips a subclass's own constructor, whose parameters are unknown.
     base: Any = SelectedRows if issubclass(cls, SelectedRows) else Tensor
-    tensor: Tensor = base.__new__(cls, *arguments)
+    tensor: Tensor = base.__new__(cls)
     base.__init__(tensor, *arguments)
     tensor.stop_gradient = stop_gradient
     tensor.name = name
