@@ -49,7 +49,7 @@ class Input:
         """The values; in float32 for bfloat16, which NumPy lacks."""
         block = np.fromfile(folder / self.pattern, np.float32)[: math.prod(self.shape)]
         dtype = "float32" if self.dtype == "bfloat16" else self.dtype
-        return np.resize(block.astype(dtype), self.shape).copy()
+        return np.resize(block.astype(dtype), self.shape)
 
 
 def count_bytes(shape: tuple[int, ...], dtype: str) -> int:

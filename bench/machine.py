@@ -1,5 +1,6 @@
-"""The hardware, and what importing naught costs on it."""
+"""The hardware, how busy it is, and what importing naught costs on it."""
 
+import os
 import platform
 import re
 import statistics
@@ -23,6 +24,15 @@ print(middle - start, time.perf_counter() - middle, threads() - before)
 def describe_hardware() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return f"{model[1] if model else platform.machine()}, {CORES} cores, {platform.platform()}"
+
+
+def foreign_cpu_seconds() -> float:
+    """A clock of the time that our cores gave to others. Workers count as others until they end."""
+    ours = {f"cpu{index}" for index in os.sched_getaffinity(0)}
+    rows = [line.split() for line in Path("/proc/stat").read_text().splitlines()]
+    user, nice, system, steal = 1, 2, 3, 8
+    ticks = sum(int(row[i]) for row in rows if row[0] in ours for i in (user, nice, system, steal))
+    return ticks / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
 
 
 def measure_imports() -> dict[str, float]:

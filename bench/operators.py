@@ -124,7 +124,7 @@ FIRST = (
         numpy="np.multiply.accumulate(x, 1)",
         gradients={"x": "np.cumsum((g * out)[:, ::-1], 1)[:, ::-1] / x"},
         # Either would take minutes: torch.compile unrolls the axis while it traces.
-        quadratic_from={"paddle": 4096, "compile": 32},
+        quadratic_from={"paddle": 512, "compile": 32},
     ),
     Operator(
         "masked_select",

@@ -9,8 +9,9 @@ import subprocess
 import tempfile
 from typing import Any, Self
 
-# Enough for the first compilation on a busy machine.
-PATIENCE_SECONDS = 90
+# Enough, on a busy machine, for imports from a cold disk and for a first compilation.
+START_SECONDS = 300
+REPLY_SECONDS = 90
 
 
 class StartError(Exception):
@@ -40,7 +41,7 @@ class Worker:
         if self.process.returncode is not None:
             self._start()
         if self.version is None:
-            reply = self._read()
+            reply = self._read(START_SECONDS)
             if "failure" in reply:
                 raise StartError(f"{self.name} did not start: {reply['failure']}")
             self.version = reply["version"]
@@ -51,7 +52,7 @@ class Worker:
         # If it has died, reading says how.
         with contextlib.suppress(BrokenPipeError):
             os.write(self.process.stdin.fileno(), f"{request}\n".encode())
-        return self._read()
+        return self._read(REPLY_SECONDS)
 
     def _start(self) -> None:
         self.version = None
@@ -67,10 +68,10 @@ class Worker:
             process_group=0,
         )
 
-    def _read(self) -> dict[str, Any]:
-        if not select.select([self.process.stdout], [], [], PATIENCE_SECONDS)[0]:
+    def _read(self, patience: int) -> dict[str, Any]:
+        if not select.select([self.process.stdout], [], [], patience)[0]:
             self._end()
-            return {"failure": f"hung (no answer in {PATIENCE_SECONDS} s)"}
+            return {"failure": f"hung (no answer in {patience} s)"}
         if line := self.process.stdout.readline():
             self._signal(signal.SIGSTOP)
             return json.loads(line)

@@ -17,7 +17,7 @@ import report
 from cases import LARGE, SHAPES, Case, all_cases
 from contestants import CORES, LIBRARIES, PEERS, Contestant, line_up
 from inputs import write_patterns
-from machine import describe_hardware, measure_imports
+from machine import describe_hardware, foreign_cpu_seconds, measure_imports
 from operators import FIRST, OTHER
 from precompile import precompile
 from process import StartError, Worker
@@ -27,6 +27,8 @@ from summary import print_summary
 
 # The library whose copy is the floor for memory-bound cases.
 COPIER = {"cpu": "native", "gpu": "torch"}
+# The cores' worth of other work from which a run is not to be trusted.
+NOISY_LOAD = 0.1
 
 
 def parse_options() -> argparse.Namespace:
@@ -161,6 +163,7 @@ def main() -> int:
     record = Record(options.device, describe_hardware(), time.strftime("%Y-%m-%d %H:%M"))
     if options.no_check:
         record.notes.append("The results were not checked.")
+    started, foreign = time.monotonic(), foreign_cpu_seconds()
     with tempfile.TemporaryDirectory(prefix="naught_bench_") as folder:
         try:
             run(cases, options, record, Path(folder))
@@ -168,6 +171,10 @@ def main() -> int:
             sys.exit(
                 f"{error}\nChoose libraries with --only, or an interpreter with --peers-python."
             )
+    elapsed = time.monotonic() - started
+    record.notes.append(f"The run took {elapsed:.0f} s.")
+    if (load := (foreign_cpu_seconds() - foreign) / elapsed) > NOISY_LOAD:
+        record.notes.append(f"NOISY: other programs used {load:.2f} cores. Expect slow threads.")
     if "naught" in options.only:
         record.imports = measure_imports()
     if options.save:

@@ -58,6 +58,8 @@ def main(adapter: str, device: str, folder: str) -> None:
         try:
             reply = answer(library, cases, *line.split())
         except Exception as error:
+            # If the error has left the GPU unusable this ends the process, and a new one starts.
+            library.synchronize()
             message = " ".join(str(error).split())[:120]
             reply = {"failure": f"refused ({type(error).__name__}: {message})"}
         print(json.dumps(reply), file=replies)

@@ -55,8 +55,9 @@ class Jit(Library):
         jax.config.update("jax_enable_x64", True)
         # The others do not round float32 products to TF32.
         jax.config.update("jax_default_matmul_precision", "highest")
-        # Handing a call to another thread only adds latency when the caller waits at once.
-        jax.config.update("jax_cpu_enable_async_dispatch", False)
+        if device == "cpu":
+            # Handing a call to another thread only adds latency when the caller waits at once.
+            jax.config.update("jax_cpu_enable_async_dispatch", False)
         self.place = jax.devices(device)[0]
         helpers = (compact, pdist_by_pairs, pdist_by_matrix)
         self.names = {"jax": jax, "jnp": jnp} | {helper.__name__: helper for helper in helpers}
