@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(naught VERSION 0.1.0 LANGUAGES CXX)
 
 option(NAUGHT_PYTHON "Build the Python extension" OFF)
-option(NAUGHT_DEVELOPER "Build the C++ tests and the benchmark, and treat warnings as errors" OFF)
+option(NAUGHT_DEVELOPER "Add the targets of the C++ tests and the benchmark" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -14,8 +14,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_INSTALL_RPATH "$ORIGIN")
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
-set(CMAKE_COMPILE_WARNING_AS_ERROR ${NAUGHT_DEVELOPER})
-add_compile_options(-Wall -Wextra)
+
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra>")
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
@@ -31,7 +31,7 @@ target_include_directories(naught
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
   PRIVATE src)
 target_include_directories(naught SYSTEM PRIVATE ${NAUGHT_DEPENDENCY_INCLUDES})
-target_link_libraries(naught PRIVATE fmt::fmt-header-only OpenMP::OpenMP_CXX
+target_link_libraries(naught PRIVATE fmt::fmt OpenMP::OpenMP_CXX
   ${NAUGHT_DEPENDENCY_LIBRARIES} ${CMAKE_DL_LIBS})
 target_compile_options(naught PRIVATE -fno-semantic-interposition -fno-plt)
 target_link_options(naught PRIVATE -Wl,-Bsymbolic-functions)
@@ -42,6 +42,7 @@ set_source_files_properties(${cpu_sources} PROPERTIES
   COMPILE_OPTIONS "-O3;-fwrapv;-fno-math-errno;-fno-trapping-math;-ffp-contract=off;-fno-strict-aliasing"
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|(HWY_AVX3-1))")
 
+include(cmake/accelerators.cmake)
 include(cmake/install.cmake)
 if(NAUGHT_PYTHON)
   add_subdirectory(python/bindings)

@@ -2,6 +2,9 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/naught)
 install(TARGETS naught EXPORT naught COMPONENT cpp)
+if(NAUGHT_BACKENDS)
+  install(TARGETS ${NAUGHT_BACKENDS} DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT cpp)
+endif()
 install(DIRECTORY include/naught TYPE INCLUDE COMPONENT cpp)
 install(EXPORT naught NAMESPACE naught:: FILE naught-config.cmake DESTINATION ${package_dir}
   COMPONENT cpp)

@@ -2,6 +2,7 @@
 
 #include "naught/autograd.h"
 #include "naught/cpu.h"
+#include "naught/device.h"
 #include "naught/error.h"
 #include "naught/in_place.h"
 #include "naught/indexing.h"

@@ -8,6 +8,6 @@ nanobind_add_module(_C NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_C PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(_C PRIVATE NAUGHT_VERSION="${PROJECT_VERSION}")
 target_compile_options(_C PRIVATE -fno-plt)
-target_link_libraries(_C PRIVATE naught fmt::fmt-header-only)
+target_link_libraries(_C PRIVATE naught fmt::fmt)
 
 install(TARGETS _C naught ${NAUGHT_BACKENDS} DESTINATION naught COMPONENT python)

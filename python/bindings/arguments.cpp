@@ -76,9 +76,7 @@ bool try_read(Kind kind, nb::handle object, Argument& argument) {
     case Kind::shape:
     case Kind::axes: return keep(read_integers<Shape>(object), argument);
     case Kind::dtype: argument = dtype_from(object); return true;
-    case Kind::text:
-      return nb::isinstance<nb::str>(object) &&
-             keep(std::optional(nb::cast<std::string>(object)), argument);
+    case Kind::text: return nb::try_cast(object, argument.emplace<std::string>());
   }
   return false;
 }
@@ -92,7 +90,7 @@ std::string_view expectation(Kind kind) {
     case Kind::number: return "a real number";
     case Kind::integer: return "an integer";
     case Kind::flag: return "a bool";
-    case Kind::text: return "a string";
+    case Kind::text: return "a string of valid Unicode";
     default: return "an integer or a list of integers";
   }
 }
@@ -186,7 +184,7 @@ DType dtype_from(nb::handle object) {
 }
 
 Place place_from(nb::handle object) {
-  if (nb::isinstance<nb::str>(object)) return parse_place(nb::cast<std::string_view>(object));
+  if (std::string_view name; nb::try_cast(object, name)) return parse_place(name);
   Place place;
   if (!nb::try_cast(object, place)) fail<TypeError>("{} is not a device", type_of(object));
   return place;

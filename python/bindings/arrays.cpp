@@ -46,8 +46,11 @@ Tensor share(nb::handle source, bool from_numpy) {
   if (writable) {
     array = Foreign(changeable);
   } else if (!nb::try_cast(source, array, /*convert=*/false)) {
-    fail<ValueError>("the memory of this {} cannot be shared; to_tensor copies it",
-                     type_of(source));
+    fail<ValueError>(
+        "the memory of this {} cannot be shared, which takes a numeric dtype in native byte order, "
+        "and "
+        "strides of whole elements; to_tensor copies it",
+        type_of(source));
   }
   int dtype = 0;
   while (dlpack_dtype(static_cast<DType>(dtype), from_numpy) != array.dtype()) {
@@ -93,9 +96,18 @@ Tensor copy_to(const Tensor& source, DType dtype, Place place) {
   return source.place() == place ? copy(source, dtype) : convert(source, dtype).to(place);
 }
 
+nb::object as_array(nb::handle data) {
+  try {
+    return numpy().attr("asarray")(data);
+  } catch (nb::python_error& error) {
+    if (!error.matches(PyExc_ValueError)) throw;
+    fail<ValueError>("the data does not form an array: {}", nb::str(error.value()).c_str());
+  }
+}
+
 /// An ndarray that `share` accepts.
 nb::object regular_array(nb::handle data, std::optional<DType> dtype) {
-  nb::object array = numpy().attr("asarray")(data);
+  nb::object array = as_array(data);
   const nb::object own = array.attr("dtype");
   const auto name = nb::cast<std::string>(own.attr("name"));
   if (name == "bfloat16") return array.attr("view")("uint16");
@@ -132,7 +144,23 @@ nb::object to_dlpack(Tensor self, nb::handle stream, nb::handle max_version, nb:
   }
   if (place == Place() && !stream.is_none()) fail<ValueError>("stream must be None on the CPU");
   if (copies == true || place != self.place()) self = copy_to(self, self.dtype(), place);
+  // None means the legacy default stream, 1, and -1 that the consumer will see to the order.
+  const auto consumer = stream.is_none() ? 1 : read_integer(stream).value_or(0);
+  if (place.kind == DeviceKind::gpu && consumer != -1) {
+    if (consumer < 1) fail<ValueError>("stream must be None, -1, 1, 2 or a stream's handle");
+    backend_for(place).queues().hand_over(consumer);
+  }
   return lend<nb::array_api>(self).attr("__dlpack__")(nb::arg("max_version") = max_version);
+}
+
+/// A producer on a GPU is told our stream, so that it makes that wait for the data.
+nb::object ordered_before_our_work(nb::handle source) {
+  if (!nb::hasattr(source, "__dlpack_device__")) return nb::borrow(source);
+  const nb::object device = source.attr("__dlpack_device__")();
+  if (nb::cast<int>(nb::int_(device[0])) != nb::device::cuda::value) return nb::borrow(source);
+  const auto stream = current_stream({DeviceKind::gpu, nb::cast<int>(device[1])});
+  return source.attr("__dlpack__")(nb::arg("stream") = stream->handle(),
+                                   nb::arg("max_version") = nb::make_tuple(1, 0));
 }
 
 }  // namespace
@@ -159,7 +187,7 @@ Tensor tensor_from(nb::handle data, std::optional<DType> dtype, Place place) {
 
 Tensor index_from(nb::handle data) {
   if (is_tensor(data)) return unwrap(data);
-  const nb::object array = numpy().attr("asarray")(data);
+  const nb::object array = as_array(data);
   const bool untyped = !is_ndarray(data) && nb::cast<int64_t>(array.attr("size")) == 0;
   const bool is_unsigned = array.attr("dtype").attr("kind").equal(nb::str("u"));
   return tensor_from(array, untyped || is_unsigned ? std::optional(DType::int64) : std::nullopt,
@@ -176,6 +204,7 @@ void bind_arrays(nb::module_& module) {
         Tensor tensor =
             tensor_from(data, dtype.is_none() ? std::nullopt : std::optional(dtype_from(dtype)),
                         place.is_none() ? own : place_from(place));
+        if (nb::getattr(place, "pinned", Py_False).is(Py_True)) tensor = pin_memory(tensor);
         tensor.set_stop_gradient(stop_gradient);
         return tensor;
       },
@@ -190,7 +219,7 @@ void bind_arrays(nb::module_& module) {
         if (!PyCapsule_CheckExact(source.ptr()) && !nb::hasattr(source, "__dlpack__")) {
           fail<TypeError>("{} is neither a DLPack capsule nor has __dlpack__", type_of(source));
         }
-        return share(source, /*from_numpy=*/false);
+        return share(ordered_before_our_work(source), /*from_numpy=*/false);
       },
       "dlpack"_a.none());
 

@@ -14,6 +14,7 @@ void bind_tensor_members();
 void bind_operators(nb::module_& module);
 void bind_autograd(nb::module_& module);
 void bind_arrays(nb::module_& module);
+void bind_devices(nb::module_& module);
 
 /// Slots of the Tensor type.
 void add_arithmetic_slots(std::vector<PyType_Slot>& slots);

@@ -51,4 +51,5 @@ NB_MODULE(_C, module) {
   bind_operators(module);
   bind_autograd(module);
   bind_arrays(module);
+  bind_devices(module);
 }

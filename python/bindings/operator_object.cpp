@@ -22,6 +22,14 @@ enum Extra : uint8_t { kName, kOut, kDevice, kRequiresGrad, kExtraCount };
 constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kAliases{
     {{"input", "x"}, {"other", "y"}, {"dim", "axis"}, {"size", "shape"}, {"target", "label"}}};
 
+/// An operator that returns its first argument returns the same Python object.
+nb::object returned(Argument&& result, nb::handle first) {
+  const auto* tensor = std::get_if<Tensor>(&result);
+  const bool same = tensor != nullptr && tensor->impl().use_count() > 1 && first &&
+                    is_tensor(first) && unwrap(first).impl() == tensor->impl();
+  return same ? nb::borrow(first) : to_python(std::move(result));
+}
+
 class PythonOperator {
  public:
   PythonOperator(const Operator& record, bool in_place)
@@ -49,8 +57,7 @@ class PythonOperator {
     for (Py_ssize_t i = 0; names != nullptr && i < PyTuple_GET_SIZE(names); ++i) {
       const size_t position = position_of(PyTuple_GET_ITEM(names, i));
       if (given[position] != nullptr) fail<TypeError>("{} was given twice", keywords_[position]);
-      PyObject* value = args[count + i];
-      given[position] = value;
+      given[position] = args[count + i];
     }
 
     SmallVector<Argument, kMaxParameters> arguments(own);
@@ -65,7 +72,7 @@ class PythonOperator {
       }
     }
     if (!in_place && names == nullptr && count <= positional_) {
-      return to_python(record.call(arguments.data()));
+      return returned(record.call(arguments.data()), given[0]);
     }
     return call_with_extras(arguments.data(), given[0], &given[own]);
   }
@@ -123,9 +130,8 @@ class PythonOperator {
     if (destination && !is_tensor(destination)) {
       fail<TypeError>("the destination must be a Tensor, not {}", type_of(destination));
     }
-    if (extra(kName) && !nb::isinstance<nb::str>(extra(kName))) {
-      fail<TypeError>("name must be a string, not {}", type_of(extra(kName)));
-    }
+    Argument label;
+    if (extra(kName)) read_argument({.kind = Kind::text, .name = "name"}, extra(kName), label);
     std::optional<DeviceGuard> guard;
     if (extra(kDevice)) guard.emplace(place_from(extra(kDevice)));
 
@@ -137,13 +143,13 @@ class PythonOperator {
     } else {
       Argument value = record.call(arguments);
       if (guard) value = std::get<Tensor>(value).to(get_device());
-      result = to_python(std::move(value));
+      result = returned(std::move(value), first);
     }
     if (extra(kRequiresGrad) && nb::bool_(extra(kRequiresGrad)))
       unwrap(result).set_stop_gradient(false);
     if (extra(kName)) {
       for (const nb::handle tensor : record.returns_tensor ? nb::make_tuple(result) : result) {
-        unwrap(tensor).set_name(nb::cast<std::string>(extra(kName)));
+        unwrap(tensor).set_name(std::get<std::string>(label));
       }
     }
     return result;

@@ -3,6 +3,9 @@
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING
 
+from naught import _openmp as _openmp  # It must be first.
+
+# isort: split
 from naught import _C, autograd, cpu, device, nn, optimizer, serialization, utils
 from naught import _tensor_methods as _tensor_methods
 from naught._C import (
@@ -25,7 +28,13 @@ from naught._dtypes import (
     is_integer,
     set_default_dtype,
 )
-from naught._random import get_rng_state, seed, set_rng_state
+from naught._random import (
+    get_cuda_rng_state,
+    get_rng_state,
+    seed,
+    set_cuda_rng_state,
+    set_rng_state,
+)
 from naught._wrappers import (
     assign,
     floor_mod,
@@ -44,6 +53,10 @@ from naught._wrappers import (
 from naught.autograd import enable_grad, grad, no_grad, set_grad_enabled
 from naught.device import (
     CPUPlace,
+    CUDAPinnedPlace,
+    CUDAPlace,
+    OpenCLPlace,
+    XPUPlace,
     get_device,
     is_compiled_with_cinn,
     is_compiled_with_cuda,
@@ -79,10 +92,14 @@ complex128 = dtype.complex128
 
 __all__ = [
     "CPUPlace",
+    "CUDAPinnedPlace",
+    "CUDAPlace",
+    "OpenCLPlace",
     "ParamAttr",
     "Place",
     "SelectedRows",
     "Tensor",
+    "XPUPlace",
     "assign",
     "autograd",
     "bfloat16",
@@ -104,6 +121,7 @@ __all__ = [
     "floor_mod_",
     "from_dlpack",
     "from_numpy",
+    "get_cuda_rng_state",
     "get_default_dtype",
     "get_device",
     "get_flags",
@@ -140,6 +158,7 @@ __all__ = [
     "rank",
     "seed",
     "serialization",
+    "set_cuda_rng_state",
     "set_default_dtype",
     "set_device",
     "set_flags",

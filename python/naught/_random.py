@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from operator import index
 
 from naught import _C
-from naught.device import PlaceLike, as_place
+from naught.device.places import PlaceLike, as_place
 
 
 def seed(seed: int) -> None:
@@ -28,3 +28,8 @@ def set_rng_state(state_list: Sequence[tuple[int, int]], device: PlaceLike | Non
             raise ValueError(
                 f"set_rng_state: state_list must come from get_rng_state, but is {state_list!r}"
             )
+
+
+# Every device draws from the one generator, and gets the same numbers from it.
+get_cuda_rng_state = get_rng_state
+set_cuda_rng_state = set_rng_state

@@ -13,7 +13,7 @@ from naught._C import SelectedRows, Tensor
 from naught._dtypes import DTypeLike
 from naught._extend import method_of
 from naught.autograd.grad_mode import no_grad
-from naught.device import PlaceLike, as_place
+from naught.device.places import CUDAPinnedPlace, PlaceLike, as_place
 
 method = method_of(Tensor)
 
@@ -118,6 +118,21 @@ def cpu(x: Tensor) -> Tensor:
 
 
 @method
+def cuda(x: Tensor, device_id: int | None = None, blocking: bool = False) -> Tensor:
+    """x on a GPU: the one given, or else the current one, or else the first."""
+    current = _C.get_device()
+    if device_id is None:
+        device_id = current.index if current.is_gpu_place() else 0
+    return to(x, f"gpu:{device_id}", blocking=blocking)
+
+
+@method
+def pin_memory(x: Tensor) -> Tensor:
+    """A copy on the CPU, in page-locked memory, which moves to and from a GPU faster."""
+    return _C.pin_memory(x)
+
+
+@method
 def to(
     x: Tensor, *args: Any, non_blocking: bool = False, copy: bool = False, **kwargs: Any
 ) -> Tensor:
@@ -129,6 +144,8 @@ def to(
     result = x if dtype is None or _C.as_dtype(dtype) == x.dtype else x.cast(dtype)
     if device is not None and as_place(device) != x.place:
         result = result._to(device)
+    if isinstance(device, CUDAPinnedPlace):
+        result = pin_memory(result)
     if copy and result is x:
         result = x.clone()
     if blocking and not non_blocking:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from naught import _C
-from naught.device import PlaceLike, set_device
+from naught.device.places import PlaceLike, set_device
 
 
 class _Flag(NamedTuple):

@@ -92,10 +92,9 @@ class Engine {
       Tensor& gradient = grads[hook->output];
       if (!gradient.defined()) continue;
       gradient = exclusive(std::move(gradient));  // The hook may write to it.
-      const auto replacement = [&] {
-        const Call::Suspended user_code;
-        return hook->function(gradient);
-      }();
+      const Call::Suspended user_code;
+      const auto replacement = hook->function(gradient);
+      const Call call("a hook");
       if (!replacement) continue;
       gradient =
           checked_gradient(*replacement, gradient.shape(), gradient.dtype(), gradient.place());

@@ -43,8 +43,9 @@ void apply_indexed(const Shape& shape, const Tensor& dense, const Tensor& indexe
         fail<IndexError>("a tensor of shape {} has no element to index", whole.shape);
       },
       [&](NonEmpty proof) {
-        launch(whole.backend(), IndexPlan{Plan(proof, shape, sources),
-                                          whole.strides.slice(0, looked_up), whole.dtype});
+        launch(whole.backend(),
+               IndexPlan{Plan(proof, shape, sources), whole.strides.slice(0, looked_up),
+                         whole.dtype, Layout{whole.shape, whole.strides}.span()});
       });
 }
 

@@ -34,14 +34,9 @@ class Sources {
   size_t count_ = 0;
 };
 
-Scalar identity_of(const Reduction& reduction, DType dtype) {
+Scalar result_over_nothing(const Reduction& reduction, DType dtype) {
   if (reduction.average && reduction.average->divisor == 0) return reduction.average->empty;
-  switch (reduction.reducer) {
-    case Reducer::sum: return 0;
-    case Reducer::prod: return 1;
-    case Reducer::max: return lowest_of(dtype);
-    default: return highest_of(dtype);
-  }
+  return identity_of(reduction.reducer, dtype);
 }
 
 [[noreturn]] void refuse_shapes(Operands operands) {
@@ -101,7 +96,7 @@ Tensor launch_reduce(const expr::Program& program, const Space& space, Operands 
   const Array& array = array_of(result);
   apply(
       array.shape.product(), space.shape.product(),
-      [&] { fill(result, identity_of(reduction, dtype)); },
+      [&] { fill(result, result_over_nothing(reduction, dtype)); },
       [&](NonEmpty proof) {
         const double divisor = reduction.average ? reduction.average->divisor : 1;
         space.backend->reduce(program, ReducePlan(proof, space.shape, reduction.axes, sources,

@@ -6,8 +6,6 @@
 namespace naught {
 namespace {
 
-constinit const Formula kAdd(Domain::kAny, [](Value x, Value y) { return x + y; });
-
 bool is_exclusive(const Tensor& tensor) {
   const Array& array = array_of(tensor);
   return tensor.impl().use_count() == 1 && array.storage.use_count() == 1 &&
@@ -36,9 +34,9 @@ void accumulate(Tensor& total, Tensor gradient) {
   if (!total.defined()) {
     total = std::move(gradient);
   } else if (!is_grad_enabled() && is_exclusive(total)) {
-    map_into(total, kAdd, {total, gradient});
+    map_into(total, kSum, {total, gradient});
   } else {
-    total = map(kAdd, {total, gradient});
+    total = map(kSum, {total, gradient});
   }
 }
 
@@ -65,7 +63,7 @@ void Leaf::add(Tensor gradient) {
   if (frozen) return;
   const auto held = lock();
   if (gradient_.defined()) {
-    map_into(gradient_, kAdd, {gradient_, gradient});
+    map_into(gradient_, kSum, {gradient_, gradient});
   } else {
     gradient_ = exclusive(std::move(gradient));
     impl_of(gradient_).history = {};

@@ -7,6 +7,7 @@
 namespace naught {
 
 constinit const Formula kIdentity(Domain::kAny, [](Value x) { return x; });
+constinit const Formula kSum(Domain::kAny, [](Value x, Value y) { return x + y; });
 
 Tensor map(const Formula& formula, Operands operands, std::optional<DType> result) {
   if (formula.domain() == Domain::kAnyOrRows && operands[0].tensor().is_selected_rows()) {

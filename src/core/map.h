@@ -9,6 +9,7 @@ namespace naught {
 
 /// x itself; with a result dtype, a conversion.
 extern const Formula kIdentity;
+extern const Formula kSum;
 
 /// The formula at each position of the operands' broadcast shape.
 Tensor map(const Formula& formula, Operands operands, std::optional<DType> result = {});

@@ -31,7 +31,7 @@ Tensor readable(const Tensor& x, DType dtype) {
   return x.dtype() == dtype && matrix_form(array_of(x)) ? x : copy(x.detach(), dtype);
 }
 
-Tensor launch_matmul(const Tensor& left, const Tensor& right) {
+Tensor launch_matmul(const Tensor& left, const Tensor& right, const Tensor& addend) {
   Backend& backend = array_of(left).backend();
   check_same_device(backend, array_of(right).backend());
   const DType dtype = backend.multiplies(left.dtype()) ? left.dtype() : computed_as(left.dtype());
@@ -46,15 +46,18 @@ Tensor launch_matmul(const Tensor& left, const Tensor& right) {
 
   constexpr int64_t kAmple = 1 << 20;  // Caps the estimate of the work, which could overflow.
   const Tensor result = make_tensor(backend, batches + Shape{rows, columns}, dtype);
+  if (addend.defined()) map_into(result, kIdentity, {addend.detach()});
   apply(
       result.numel(), std::min(result.numel(), kAmple) * std::min(depth, kAmple),
-      [&] { fill(result, 0); },
+      [&] {
+        if (!addend.defined()) fill(result, 0);
+      },
       [&](NonEmpty proof) {
         const Array result_batches = batches_of(array_of(result));
         const std::array<PlanSource, 3> sources{
             {{&result_batches, nullptr}, {&left_batches, nullptr}, {&right_batches, nullptr}}};
         backend.matmul({Plan(proof, batches, sources), dtype, rows, columns, depth,
-                        *matrix_form(array_of(a)), *matrix_form(array_of(b))});
+                        *matrix_form(array_of(a)), *matrix_form(array_of(b)), addend.defined()});
       });
   return convert(result, left.dtype());
 }
@@ -65,12 +68,17 @@ Tensor adjoint(const Tensor& x) { return matrix_transpose(conjugate(x)); }
 
 Tensor matrix_transpose(const Tensor& x) { return swapped(x, x.ndim() - 2, x.ndim() - 1); }
 
-Tensor matrix_product(const Tensor& left, const Tensor& right) {
-  Tensor result = launch_matmul(left, right);
+Tensor matrix_product(const Tensor& left, const Tensor& right, const Tensor& addend) {
+  Tensor result = launch_matmul(left, right, addend);
+  const Operand extra = addend.defined() ? Operand(addend) : Operand(0);
+  if (!is_recording({left, right, extra})) return result;
+
   // Each side is saved only for the other's gradient.
   const int left_slot = needs_gradient(left) ? 1 : 0;
-  const auto backward = [left_slot, left_shape = left.shape(),
-                         right_shape = right.shape()](Backward& step) {
+  const auto backward = [left_slot, left_shape = left.shape(), right_shape = right.shape(),
+                         addend_shape =
+                             addend.defined() ? addend.shape() : Shape()](Backward& step) {
+    if (step.wants(2)) step.give(2, sum_to(step.grad(), addend_shape));
     if (step.wants(0)) {
       step.give(0, sum_to(matrix_product(step.grad(), adjoint(step.saved(0))), left_shape));
     }
@@ -79,7 +87,7 @@ Tensor matrix_product(const Tensor& left, const Tensor& right) {
                 sum_to(matrix_product(adjoint(step.saved(left_slot)), step.grad()), right_shape));
     }
   };
-  if (Node* node = record(result, {left, right}, backward)) {
+  if (Node* node = record(result, {left, right, extra}, backward)) {
     if (node->edges[0]) node->save_input(right, 1);
     if (node->edges[1]) node->save_input(left, 0);
   }

@@ -5,7 +5,8 @@
 namespace naught {
 
 /// [..., m, k] times [..., k, n], of one floating or complex dtype; the leading axes broadcast.
-Tensor matrix_product(const Tensor& left, const Tensor& right);
+/// An addend, if defined, broadcasts to the product, and is added before the sum is rounded.
+Tensor matrix_product(const Tensor& left, const Tensor& right, const Tensor& addend = {});
 
 /// With the last two axes exchanged.
 Tensor matrix_transpose(const Tensor& x);

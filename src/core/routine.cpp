@@ -1,9 +1,9 @@
 #include "core/routine.h"
 
 #include "core/map.h"
+#include "core/views.h"
 
 namespace naught {
-namespace {
 
 std::optional<Tensor> try_routine(Routine routine, const Shape& shape,
                                   std::initializer_list<Tensor> inputs, double parameter) {
@@ -25,34 +25,16 @@ std::optional<Tensor> try_routine(Routine routine, const Shape& shape,
   return done ? std::optional(result) : std::nullopt;
 }
 
-}  // namespace
-
-Tensor Accelerated::operator()(const Tensor& x, double parameter, const Shape& shape) const {
-  const std::optional<Tensor> result = try_routine(forward, shape, {x}, parameter);
-  if (!result) return composite(x, parameter);
-  Node* node = record(*result, {x}, [self = *this, parameter](Backward& step) {
-    const bool create_graph = is_grad_enabled();
-    Tensor input = step.saved(0);
-    std::optional<Tensor> gradient;
-    if (!create_graph) {
-      gradient =
-          try_routine(self.backward, input.shape(), {step.grad(), step.saved(1), input}, parameter);
-    }
-    if (!gradient) {
-      // A node of its own, so that the inner pass runs no hooks of the input's.
-      const GradMode recording(true);
-      input = create_graph ? copy(input, input.dtype()) : input.detach();
-      input.set_stop_gradient(false);
-      gradient = grad({self.composite(input, parameter)}, {input},
-                      {.grad_outputs = {step.grad()}, .create_graph = create_graph})[0];
-    }
-    step.give(0, gradient.value_or(Tensor()));
-  });
-  if (node != nullptr) {
-    node->save_input(x, 0);
-    node->save_output(*result);
-  }
-  return *result;
+Tensor recomputed_gradient(const std::function<Tensor(const Tensor&)>& composite, const Tensor& x,
+                           const Tensor& gradient) {
+  const bool create_graph = is_grad_enabled();
+  const GradMode recording(true);
+  // A node of its own, so that the inner pass runs none of the hooks on x.
+  Tensor input = create_graph ? reshaped(x, x.shape()) : x.detach();
+  input.set_stop_gradient(false);
+  return grad({composite(input)}, {input},
+              {.grad_outputs = {gradient}, .create_graph = create_graph})[0]
+      .value_or(Tensor());
 }
 
 }  // namespace naught

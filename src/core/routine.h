@@ -1,20 +1,21 @@
 #pragma once
 
+#include <functional>
+
 #include "device/plan.h"
 #include "naught/tensor.h"
 
+// Fast kernels for composite operators, and the way back to the composite for their gradients.
+
 namespace naught {
 
-/// An operator of one tensor and one number, with a composite definition and optional fast kernels.
-struct Accelerated {
-  Tensor (*composite)(const Tensor& x, double parameter);
-  Routine forward;
-  Routine backward;
+/// The backend's fast kernel, if it has one and no input is empty. The result has `shape` and the
+/// inputs' dtype, which is float32 or float64, and it has no history.
+std::optional<Tensor> try_routine(Routine routine, const Shape& shape,
+                                  std::initializer_list<Tensor> inputs, double parameter);
 
-  /// Runs the backend's fast kernel if it has one and nothing is empty, and the composite
-  /// otherwise. Higher derivatives always come from the composite. The result has `shape`, and the
-  /// dtype of x, which is float32 or float64.
-  Tensor operator()(const Tensor& x, double parameter, const Shape& shape) const;
-};
+/// In a backward pass, the gradient of `composite` at x, found by running it again.
+Tensor recomputed_gradient(const std::function<Tensor(const Tensor&)>& composite, const Tensor& x,
+                           const Tensor& gradient);
 
 }  // namespace naught

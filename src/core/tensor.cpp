@@ -12,11 +12,12 @@ void download(const Tensor& tensor, void* destination) {
   const Tensor dense = dense_copy_if_needed(tensor.detach());
   const Array& array = array_of(dense);
   const int64_t count = dense.numel();
-  // Reading waits for the device, and so reports its faults, even when there is nothing to read.
-  array.backend().synchronize();
-  apply(count, count, kCannotHappen, [&](NonEmpty proof) {
-    array.backend().download(proof, destination, array.address(), count * size_of(array.dtype));
-  });
+  // Reading reports the device's faults, even when there is nothing to read.
+  apply(
+      1, count, [&] { array.backend().synchronize(); },
+      [&](NonEmpty proof) {
+        array.backend().download(proof, destination, array.address(), count * size_of(array.dtype));
+      });
 }
 
 }  // namespace

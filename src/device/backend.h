@@ -2,9 +2,25 @@
 
 #include "device/plan.h"
 #include "expr/program.h"
-#include "naught/place.h"
+#include "naught/device.h"
 
 namespace naught {
+
+inline constexpr int kMaxDevices = 32;
+
+/// What naught/device.h needs of a device with several streams.
+class Queues {
+ public:
+  virtual ~Queues() = default;
+
+  virtual std::shared_ptr<Stream> make_stream(bool urgent, bool blocking) = 0;
+  virtual std::shared_ptr<Event> make_event(bool timing, bool blocking) = 0;
+  virtual std::shared_ptr<Stream> current_stream() = 0;
+  virtual void set_stream(std::shared_ptr<Stream> stream) = 0;
+  /// Makes another library's stream wait for the work queued on the current one.
+  virtual void hand_over(uintptr_t foreign_stream) = 0;
+  virtual std::shared_ptr<void> allocate_pinned(int64_t bytes) = 0;
+};
 
 /// One device. Implementing these primitives gives it every operator and every gradient. Work may
 /// be queued, as long as it takes effect in order; a fault is then raised by the next call that
@@ -42,6 +58,9 @@ class Backend {
   virtual bool multiplies(DType dtype) const = 0;
   /// Runs a fast kernel, if the backend has one for this case; otherwise the composite runs.
   virtual bool try_routine(const RoutinePlan& /*plan*/) { return false; }
+  /// Throws unless the device has streams.
+  virtual Queues& queues();
+  virtual DeviceStats stats() const { return {}; }
 
  private:
   Place place_;

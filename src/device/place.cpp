@@ -46,6 +46,8 @@ void set_device(Place place) {
 
 void synchronize(Place place) { backend_for(place).synchronize(); }
 
+Queues& Backend::queues() { fail<ValueError>("{} has no streams or events; a gpu has", place()); }
+
 Backend& current_backend() { return backend_for(get_device()); }
 
 DeviceGuard::DeviceGuard(Place place) : previous_(std::exchange(guarded_place, place)) {}

@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "base/element.h"
+
 namespace naught {
 namespace {
 
@@ -42,6 +44,15 @@ Plan reduction_walk(NonEmpty proof, const Shape& shape, AxisSet axes,
 }
 
 }  // namespace
+
+Scalar identity_of(Reducer reducer, DType dtype) {
+  switch (reducer) {
+    case Reducer::sum: return 0;
+    case Reducer::prod: return 1;
+    case Reducer::max: return lowest_of(dtype);
+    default: return highest_of(dtype);
+  }
+}
 
 Plan::Plan(NonEmpty /*proof*/, const Shape& shape, std::span<const PlanSource> sources,
            const Shape* order)

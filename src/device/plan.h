@@ -5,6 +5,7 @@
 #include "base/call.h"
 #include "base/shapes.h"
 #include "device/array.h"
+#include "naught/scalar.h"
 
 // What a backend is asked to do. Every plan needs a NonEmpty, and only `apply` makes one, so no
 // backend ever sees a size of 0.
@@ -69,6 +70,7 @@ struct Lanes {
 };
 
 enum class Reducer : uint8_t { sum, prod, max, min };
+Scalar identity_of(Reducer reducer, DType dtype);
 
 /// Folds a program's output along `lanes.length`. The walk over the program's inputs runs through
 /// the lanes in row-major order, and the result is a contiguous [outer, inner].
@@ -135,6 +137,8 @@ struct IndexPlan {
   Plan walk;
   Shape strides;
   DType dtype;
+  /// The offsets of operand 1 that can be reached, as a range.
+  std::pair<int64_t, int64_t> span;
 };
 
 /// Row-major matrices of a floating or complex dtype. `batches` walks over the result, which is
@@ -152,6 +156,8 @@ struct MatmulPlan {
   int64_t depth;
   Matrix left;
   Matrix right;
+  /// The product is added to what the result holds.
+  bool accumulates;
 };
 
 /// Composite operators for which a backend may have a fast kernel.

@@ -74,6 +74,19 @@ Value complex_function(Op op, const Value& z) {
     case Op::sin: return -times_i(sinh(times_i(z)));
     case Op::cos: return cosh(times_i(z));
     case Op::tan: return -times_i(tanh(times_i(z)));
+    // Kahan's forms, which put the branch cuts where C has them.
+    case Op::asin:
+      return make_complex(atan2(a, real(sqrt(1 - z) * sqrt(1 + z))),
+                          asinh(imag(conj(sqrt(1 - z)) * sqrt(1 + z))));
+    case Op::acos:
+      return make_complex(2 * atan2(real(sqrt(1 - z)), real(sqrt(1 + z))),
+                          asinh(imag(conj(sqrt(1 + z)) * sqrt(1 - z))));
+    case Op::acosh:
+      return make_complex(asinh(real(conj(sqrt(z - 1)) * sqrt(z + 1))),
+                          2 * atan2(imag(sqrt(z - 1)), real(sqrt(z + 1))));
+    case Op::atanh: return (log1p(z) - log1p(-z)) * 0.5;
+    case Op::asinh: return -times_i(asin(times_i(z)));
+    case Op::atan: return -times_i(atanh(times_i(z)));
     default: fail<TypeError>("{} is not supported", z.type());
   }
 }

@@ -65,7 +65,9 @@ std::pair<Value, Value> divmod(const Value& dividend, const Value& divisor) {
     const Value rest = binary(Op::fmod, x, y);
     const Value overshot = (rest != 0) & ((rest < 0) ^ (y < 0));
     const Value quotient = round((x - rest) / y) - cast(overshot, x.type());
-    return {select(y == 0, trunc(x / y), quotient), select(overshot, rest + y, rest)};
+    // A zero quotient has the sign of x / y, and a zero remainder that of y.
+    return {select(y == 0, trunc(x / y), copysign(quotient, trunc(x / y))),
+            select(overshot, rest + y, select(y < 0, -(0 - rest), rest + 0))};
   }
   const Value checked = cast(require(y != 0, Fault::division_by_zero, y, y), y.type());
   const Value traps = (checked == 0) | (checked == -1);

@@ -4,6 +4,8 @@
 
 #include "base/fail.h"
 #include "core/map.h"
+#include "naught/ops/manipulation.h"
+#include "naught/selected_rows.h"
 
 namespace naught {
 namespace {
@@ -21,7 +23,27 @@ const Formula* shortcut_for(const Scalar& exponent) {
   return power == 0.5 ? &kRoot : nullptr;
 }
 
+bool is_sparse(const Operand& x) { return x.is_tensor() && impl_of(x.tensor()).sparse; }
+
+Tensor add_sparse(const Operand& x, const Operand& y) {
+  if (!is_sparse(x)) return add_sparse(y, x);
+  const SelectedRows first(x.tensor());
+  if (!is_sparse(y)) return add(first.to_dense(), y);
+  const SelectedRows second(y.tensor());
+  if (first.shape() != second.shape()) {
+    fail<ValueError>("SelectedRows of shapes {} and {} cannot be added", first.shape(),
+                     second.shape());
+  }
+  return SelectedRows(concat({first.rows(), second.rows()}),
+                      concat({first.value(), second.value()}), first.height());
+}
+
 }  // namespace
+
+Tensor add(const Operand& x, const Operand& y) {
+  const Call call;
+  return is_sparse(x) || is_sparse(y) ? add_sparse(x, y) : map(kSum, {x, y});
+}
 
 Tensor round(const Tensor& x, int64_t decimals) {
   static constinit const Formula kWhole(Domain::kNumeric, [](Value x) { return round(x); });

@@ -9,6 +9,16 @@
 namespace naught {
 namespace {
 
+/// [..., k] times [k, n], as one tall product, which is faster than a batch, and so is its
+/// gradient.
+Tensor multiply_rows(const Tensor& left, const Tensor& right, const Tensor& addend = {}) {
+  if (left.ndim() == 2) return matrix_product(left, right, addend);
+  const Shape rows = left.shape().slice(0, left.ndim() - 1);
+  return reshaped(
+      matrix_product(reshaped(left, {rows.product(), left.shape().back()}), right, addend),
+      rows + Shape{right.shape().back()});
+}
+
 /// [..., m, k] times [..., k, n].
 Tensor multiply_matrices(const Tensor& left, const Tensor& right) {
   static constinit const Formula kProduct(Domain::kNumeric, [](Value a, Value b) { return a * b; });
@@ -17,11 +27,7 @@ Tensor multiply_matrices(const Tensor& left, const Tensor& right) {
     return reduce(kProduct, {unsqueezed(left, left.ndim()), unsqueezed(right, right.ndim() - 2)},
                   {.axes = AxisSet().set(rank - 1)});
   }
-  if (right.ndim() > 2 || left.ndim() == 2) return matrix_product(left, right);
-  // One tall product is faster than a batch, and so is its gradient for the shared matrix.
-  const Shape rows = left.shape().slice(0, rank - 1);
-  return reshaped(matrix_product(reshaped(left, {rows.product(), left.shape().back()}), right),
-                  rows + Shape{right.shape().back()});
+  return right.ndim() > 2 ? matrix_product(left, right) : multiply_rows(left, right);
 }
 
 }  // namespace
@@ -58,8 +64,13 @@ Tensor matmul(const Tensor& x, const Tensor& y, bool transpose_x, bool transpose
 
 Tensor linear(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias) {
   const Call call;
+  if (!bias) return matmul(x, weight);
+  const bool usual = x.ndim() >= 1 && weight.ndim() == 2 &&
+                     bias->shape() == Shape{weight.shape()[1]} &&
+                     x.shape().back() == weight.shape()[0] && is_inexact(x.dtype()) &&
+                     weight.dtype() == x.dtype() && bias->dtype() == x.dtype();
+  if (usual) return multiply_rows(x, weight, *bias);
   const Tensor product = matmul(x, weight);
-  if (!bias) return product;
   check_broadcasts_to(bias->shape(), product.shape());
   return add(product, *bias);
 }

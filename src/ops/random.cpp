@@ -138,6 +138,18 @@ Tensor randint(int64_t low, std::optional<int64_t> high, const std::optional<Sha
                                           [](Raw counter, Raw key, Raw low, Raw span) {
                                             return low + remainder(bits_at(counter, key), span);
                                           });
+  // A wide span would favour low remainders, so draws above its last whole multiple are passed
+  // over. At least half of them are kept.
+  static constinit const Formula kWide(Domain::kAny, [](Raw counter, Raw key, Raw low, Raw span) {
+    const Value stream = bits_at(counter, key);
+    Value kept = stream >> 1;
+    const Value highest = ~(key & 0) >> 1;
+    const Value limit = highest - remainder(highest, span);
+    for (int attempt = 0; attempt < 32; ++attempt) {
+      kept = select(kept < limit, kept, random_bits(stream + attempt, ~key) >> 1);
+    }
+    return low + remainder(kept, span);
+  });
   const Call call;
   const int64_t first = high ? low : 0;
   const int64_t end = high.value_or(low);
@@ -149,7 +161,8 @@ Tensor randint(int64_t low, std::optional<int64_t> high, const std::optional<Sha
   if (!is_integer(chosen)) fail<TypeError>("dtype must be an integer one, not {}", chosen);
   const Shape sizes = shape.value_or(Shape{1});
   const Draw draw(sizes);
-  return generate(kInteger, {draw.counter, draw.key, first, span}, sizes, chosen, get_device());
+  return generate(span >> 32 == 0 ? kInteger : kWide, {draw.counter, draw.key, first, span}, sizes,
+                  chosen, get_device());
 }
 
 Tensor randperm(int64_t n, std::optional<DType> dtype) {

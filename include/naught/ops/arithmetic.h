@@ -4,7 +4,8 @@
 
 namespace naught {
 
-NAUGHT_BINARY(add, kUpdating, kAny, "x + y.", x + y);
+NAUGHT_OP(Tensor, add, (const Operand& x, const Operand& y), kUpdating,
+          "x + y. The sum of two SelectedRows stays sparse.");
 NAUGHT_BINARY(subtract, kUpdating, kNumeric, "x - y.", x - y);
 NAUGHT_BINARY(multiply, kUpdating, kAny, "x * y.", (x * y));
 NAUGHT_BINARY(divide, kUpdating, kInexact, "x / y. Integers give the default floating dtype.",

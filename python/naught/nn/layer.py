@@ -11,7 +11,7 @@ from naught import _C
 from naught._C import Tensor
 from naught._dtypes import DTypeLike, is_floating_point
 from naught._tensor_methods import as_value_for
-from naught.device import PlaceLike, as_place
+from naught.device.places import PlaceLike, as_place
 from naught.nn._hooks import Hook, call_with_hooks
 from naught.nn._tree import LayerTree
 from naught.nn.initializer import Initializer

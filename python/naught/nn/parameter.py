@@ -6,7 +6,7 @@ from typing import TypeAlias
 from naught import _ops
 from naught._C import Tensor
 from naught._dtypes import DTypeLike
-from naught.device import PlaceLike
+from naught.device.places import PlaceLike
 from naught.nn.initializer import Constant, Initializer, XavierUniform
 from naught.utils import unique_name
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from naught import _C
 from naught._C import Tensor
-from naught.device import PlaceLike, as_place
+from naught.device.places import PlaceLike, as_place
 
 
 def to_dlpack(x: Tensor) -> Any:

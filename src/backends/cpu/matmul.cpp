@@ -11,9 +11,10 @@ namespace naught::cpu {
 namespace {
 
 void multiply_floats(const MatmulPlan& plan, float* result, const float* left, const float* right) {
-  const dnnl_status_t status = dnnl_sgemm(
-      plan.left.transposed ? 'T' : 'N', plan.right.transposed ? 'T' : 'N', plan.rows, plan.columns,
-      plan.depth, 1, left, plan.left.leading, right, plan.right.leading, 0, result, plan.columns);
+  const dnnl_status_t status =
+      dnnl_sgemm(plan.left.transposed ? 'T' : 'N', plan.right.transposed ? 'T' : 'N', plan.rows,
+                 plan.columns, plan.depth, 1, left, plan.left.leading, right, plan.right.leading,
+                 plan.accumulates ? 1 : 0, result, plan.columns);
   if (status == dnnl_out_of_memory) fail<MemoryError>("oneDNN ran out of memory");
   if (status != dnnl_success) fail<Error>("oneDNN failed with status {}", static_cast<int>(status));
 }
@@ -24,14 +25,14 @@ int blas_size(int64_t size) {
 }
 
 template <class Gemm, class Factor, class T>
-void multiply_blas(Gemm gemm, Factor one, Factor zero, const MatmulPlan& plan, T* result,
+void multiply_blas(Gemm gemm, Factor one, Factor kept, const MatmulPlan& plan, T* result,
                    const T* left, const T* right) {
   const auto form = [](const MatmulPlan::Matrix& matrix) {
     return matrix.transposed ? CblasTrans : CblasNoTrans;
   };
   gemm(CblasRowMajor, form(plan.left), form(plan.right), blas_size(plan.rows),
        blas_size(plan.columns), blas_size(plan.depth), one, left, blas_size(plan.left.leading),
-       right, blas_size(plan.right.leading), zero, result, blas_size(plan.columns));
+       right, blas_size(plan.right.leading), kept, result, blas_size(plan.columns));
 }
 
 template <class T>
@@ -40,13 +41,13 @@ void multiply_batch(const MatmulPlan& plan, int64_t batch) {
     return plan.batches.operands[operand].address.as<T>() + plan.batches.offset_at(operand, batch);
   };
   const T one = 1;
-  const T zero = 0;
+  const T kept = plan.accumulates ? 1 : 0;
   if constexpr (std::is_same_v<T, float>) {
     multiply_floats(plan, at(0), at(1), at(2));
   } else if constexpr (std::is_same_v<T, double>) {
-    multiply_blas(cblas_dgemm, one, zero, plan, at(0), at(1), at(2));
+    multiply_blas(cblas_dgemm, one, kept, plan, at(0), at(1), at(2));
   } else {
-    multiply_blas(sizeof(T) == 8 ? cblas_cgemm : cblas_zgemm, &one, &zero, plan, at(0), at(1),
+    multiply_blas(sizeof(T) == 8 ? cblas_cgemm : cblas_zgemm, &one, &kept, plan, at(0), at(1),
                   at(2));
   }
 }

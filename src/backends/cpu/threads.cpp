@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <exception>
+#include <thread>
 
 #include "backends/cpu/cgroup.h"
 #include "base/call.h"
@@ -21,6 +22,7 @@ constexpr int kMaxThreads = 1024;
 std::atomic<int> chosen_count = 0;
 std::atomic<int> default_count = 0;
 std::atomic<bool> team_taken = false;
+std::atomic<int> forks_waiting = 0;
 
 int find_default_count() {
   if (const char* setting = std::getenv("NAUGHT_NUM_THREADS"); setting && *setting != '\0') {
@@ -36,14 +38,55 @@ int find_default_count() {
   return std::min(omp_get_num_procs(), cpu::cgroup_cpu_quota().value_or(kMaxThreads));
 }
 
-// A child would wait for ever on workers that fork did not copy, so they are stopped first. It
-// also finds its own count, as it may be given other CPUs.
-[[maybe_unused]] const int kForkHandlers =
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_hard); }, nullptr,
-                   [] {
-                     team_taken = false;
-                     default_count = 0;
-                   });
+/// OpenMP keeps workers for each thread that has led a team. Only one caller, the keeper, keeps
+/// its own; the others end theirs after each use. A caller that has been the only one for a while
+/// takes the role over.
+class Caller {
+ public:
+  static Caller& current() {
+    thread_local Caller caller;
+    return caller;
+  }
+  ~Caller() {
+    Caller* self = this;
+    keeper_.compare_exchange_strong(self, nullptr);
+  }
+
+  /// Notes a request for the team.
+  bool asks_as_keeper() {
+    constexpr int kTakeover = 256;
+    streak_ = latest_.exchange(this) == this ? std::min(streak_ + 1, kTakeover) : 0;
+    if (keeper_ == nullptr || streak_ == kTakeover) keeper_ = this;
+    return keeper_ == this;
+  }
+  static void forget_others() { keeper_ = nullptr; }
+
+ private:
+  static inline std::atomic<Caller*> keeper_ = nullptr;
+  static inline std::atomic<Caller*> latest_ = nullptr;
+  int streak_ = 0;
+};
+
+// A child would wait for ever on workers that fork did not copy, or on a library that another
+// thread was inside, so fork takes the team and stops its workers. The child finds its own count,
+// as it may be given other CPUs.
+[[maybe_unused]] const int kForkHandlers = [] {
+  memory_stats();  // The buffer cache must lock after us, since the team's holder may allocate.
+  return pthread_atfork(
+      [] {
+        ++forks_waiting;
+        while (team_taken.exchange(true)) std::this_thread::yield();
+        --forks_waiting;
+        omp_pause_resource_all(omp_pause_hard);
+      },
+      [] { team_taken = false; },
+      [] {
+        team_taken = false;
+        forks_waiting = 0;
+        default_count = 0;
+        Caller::forget_others();
+      });
+}();
 
 }  // namespace
 
@@ -64,16 +107,22 @@ void set_num_threads(int count) {
 namespace cpu {
 
 Team::Team(int64_t work) : previous_size_(omp_get_max_threads()) {
+  constexpr int64_t kWorkToStartThread = 32 * kWorkPerThread;
   // A team of any other size would make OpenMP end workers and start them again.
-  if (work >= 2 * kWorkPerThread && get_num_threads() > 1 && !team_taken.exchange(true)) {
-    size_ = get_num_threads();
+  const int size = work >= 2 * kWorkPerThread ? get_num_threads() : 1;
+  if (size > 1) {
+    keeps_workers_ = Caller::current().asks_as_keeper();
+    const bool worthwhile = keeps_workers_ || work >= size * kWorkToStartThread;
+    if (worthwhile && forks_waiting == 0 && !team_taken.exchange(true)) size_ = size;
   }
   omp_set_num_threads(size_);
 }
 
 Team::~Team() {
   omp_set_num_threads(previous_size_);
-  if (size_ > 1) team_taken = false;
+  if (size_ == 1) return;
+  if (!keeps_workers_) omp_pause_resource_all(omp_pause_hard);
+  team_taken = false;
 }
 
 void run_on_team(int64_t count, int64_t work, const std::function<void(int64_t, int64_t)>& body) {

@@ -24,6 +24,7 @@ class Team {
  private:
   int size_ = 1;
   int previous_size_;
+  bool keeps_workers_ = false;
 };
 
 void run_on_team(int64_t count, int64_t work, const std::function<void(int64_t, int64_t)>& body);

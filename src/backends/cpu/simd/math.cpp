@@ -57,21 +57,21 @@ Loop scalar(DType type, Scalar /*function*/) {
 using Floats = decltype(hn::Zero(hn::ScalableTag<float>()).raw);
 using Doubles = decltype(hn::Zero(hn::ScalableTag<double>()).raw);
 
-/// A vector that holds a finite argument above `kLimit` goes to the C library: SLEEF documents
-/// that it may overflow early there. A limit of 0 means none.
-template <class T, int kArity, auto kVector, class Scalar, int64_t kLimit>
+/// SLEEF may overflow early in the functions that are `kChecked`, so the C library is asked about
+/// their infinite results.
+template <class T, int kArity, auto kVector, class Scalar, bool kChecked>
 void vector_loop(void* out, const void* a, const void* b, const void* /*c*/, int64_t count,
                  unsigned varying) {
   const hn::ScalableTag<T> d;
   const auto step = [&](T* to, const T* first, const auto*... more) HWY_ATTR {
     const auto x = hn::LoadU(d, first);
     hn::Vec<decltype(d)> result{kVector(x.raw, hn::LoadU(d, more).raw...)};
-    if constexpr (kLimit > 0) {
-      const auto beyond = hn::Gt(hn::Abs(x), hn::Set(d, static_cast<T>(kLimit)));
-      if (HWY_UNLIKELY(!hn::AllFalse(d, beyond))) {
+    if constexpr (kChecked) {
+      const auto infinite = hn::IsInf(result);
+      if (HWY_UNLIKELY(!hn::AllFalse(d, infinite))) {
         std::array<T, hn::MaxLanes(d)> exact;
         scalar_run<Scalar>(exact.data(), exact.size(), first, more...);
-        result = hn::IfThenElse(beyond, hn::LoadU(d, exact.data()), result);
+        result = hn::IfThenElse(infinite, hn::LoadU(d, exact.data()), result);
       }
     }
     hn::StoreU(result, d, to);
@@ -79,36 +79,36 @@ void vector_loop(void* out, const void* a, const void* b, const void* /*c*/, int
   over_vectors<T, kArity>(out, a, b, count, varying, hn::Lanes(d), step);
 }
 
-template <int kArity, auto kFloats, auto kDoubles, int64_t kLimit, class Scalar>
+template <int kArity, auto kFloats, auto kDoubles, bool kChecked, class Scalar>
 Loop vector(DType type, Scalar /*function*/) {
-  return type == DType::float32 ? vector_loop<float, kArity, kFloats, Scalar, kLimit>
-                                : vector_loop<double, kArity, kDoubles, Scalar, kLimit>;
+  return type == DType::float32 ? vector_loop<float, kArity, kFloats, Scalar, kChecked>
+                                : vector_loop<double, kArity, kDoubles, Scalar, kChecked>;
 }
 
 #undef NAUGHT_SLEEF
 #if HWY_TARGET == HWY_AVX3
-#define NAUGHT_SLEEF(name, ulp) Sleef_##name##f16_##ulp##avx512f, Sleef_##name##d8_##ulp##avx512f
+#define NAUGHT_SLEEF(name, ulp) \
+  Sleef_finz_##name##f16_##ulp##avx512f, Sleef_finz_##name##d8_##ulp##avx512f
 #else
-#define NAUGHT_SLEEF(name, ulp) Sleef_##name##f8_##ulp##avx2, Sleef_##name##d4_##ulp##avx2
+#define NAUGHT_SLEEF(name, ulp) Sleef_finz_##name##f8_##ulp##avx2, Sleef_finz_##name##d4_##ulp##avx2
 #endif
 
 #undef NAUGHT_MATH_LOOP
-#define NAUGHT_MATH_LOOP(name, arity, ulp, limit) vector<arity, NAUGHT_SLEEF(name, ulp), limit>
+#define NAUGHT_MATH_LOOP(name, arity, ulp, checked) vector<arity, NAUGHT_SLEEF(name, ulp), checked>
 #else
 #undef NAUGHT_MATH_LOOP
-#define NAUGHT_MATH_LOOP(name, arity, ulp, limit) scalar<arity>
+#define NAUGHT_MATH_LOOP(name, arity, ulp, checked) scalar<arity>
 #endif
 
-// u10 is within 1 ulp and u35 within 3.5.
+// u10 is within 1 ulp and u35 within 3.5. In the finz forms a lane does not depend on the others.
 // clang-format off
 #define NAUGHT_MATH_TABLE(X) \
-  X(exp, 1, u10, 0)     X(expm1, 1, u10, 0)   X(log, 1, u35, 0)     X(log2, 1, u35, 0) \
-  X(log10, 1, u10, 0)   X(log1p, 1, u10, kHuge) \
-  X(sin, 1, u35, 0)     X(cos, 1, u35, 0)     X(tan, 1, u35, 0) \
-  X(asin, 1, u35, 0)    X(acos, 1, u35, 0)    X(atan, 1, u35, 0)    X(atan2, 2, u35, 0) \
-  X(sinh, 1, u10, 88)   X(cosh, 1, u10, 88)   X(tanh, 1, u35, 0) \
-  X(asinh, 1, u10, kHuge) X(acosh, 1, u10, kHuge) X(atanh, 1, u10, 0) \
-  X(erf, 1, u10, 0)     X(pow, 2, u10, 0)     X(hypot, 2, u35, 0)
+  X(exp, 1, u10, false)   X(expm1, 1, u10, true)  X(log, 1, u35, false)   X(log2, 1, u35, false) \
+  X(log10, 1, u10, false) X(log1p, 1, u10, true)  X(sin, 1, u35, false)   X(cos, 1, u35, false)  \
+  X(tan, 1, u35, false)   X(asin, 1, u35, false)  X(acos, 1, u35, false)  X(atan, 1, u35, false) \
+  X(sinh, 1, u10, true)   X(cosh, 1, u10, true)   X(tanh, 1, u35, false)  X(asinh, 1, u10, true) \
+  X(acosh, 1, u10, true)  X(atanh, 1, u10, false) X(erf, 1, u10, false)   X(pow, 2, u10, true)   \
+  X(atan2, 2, u35, false) X(hypot, 2, u35, false)
 // clang-format on
 
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
@@ -120,7 +120,7 @@ Loop vector(DType type, Scalar /*function*/) {
   Floats floats(Floats, Floats);          \
   Doubles doubles(Doubles, Doubles);
 #define NAUGHT_EXPAND(macro, ...) macro(__VA_ARGS__)
-#define NAUGHT_DECLARE(name, arity, ulp, limit) \
+#define NAUGHT_DECLARE(name, arity, ulp, checked) \
   NAUGHT_EXPAND(NAUGHT_DECLARE_##arity, NAUGHT_SLEEF(name, ulp))
 extern "C" {
 NAUGHT_MATH_TABLE(NAUGHT_DECLARE)
@@ -128,9 +128,8 @@ NAUGHT_MATH_TABLE(NAUGHT_DECLARE)
 #endif
 
 Loop math_loop_of(Op op, DType type) {
-  [[maybe_unused]] constexpr int64_t kHuge = int64_t{1} << 62;
-#define NAUGHT_MATH_CASE(name, arity, ulp, limit) \
-  if (op == Op::name) return NAUGHT_MATH_LOOP(name, arity, ulp, limit)(type, NAUGHT_SCALAR(name));
+#define NAUGHT_MATH_CASE(name, arity, ulp, checked) \
+  if (op == Op::name) return NAUGHT_MATH_LOOP(name, arity, ulp, checked)(type, NAUGHT_SCALAR(name));
   NAUGHT_MATH_TABLE(NAUGHT_MATH_CASE)
   return scalar<2>(type, NAUGHT_SCALAR(fmod));
 }

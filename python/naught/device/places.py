@@ -20,6 +20,36 @@ class CPUPlace(Place):
         super().__init__("cpu")
 
 
+class CUDAPlace(Place):
+    """An NVIDIA GPU."""
+
+    def __init__(self, index: int, /) -> None:
+        super().__init__(f"gpu:{index}")
+
+
+class CUDAPinnedPlace(Place):
+    """Page-locked host memory, for to_tensor. A tensor in it is a CPU tensor in every way."""
+
+    pinned = True
+
+    def __init__(self) -> None:
+        super().__init__("cpu")
+
+
+class OpenCLPlace(Place):
+    """A device that OpenCL drives."""
+
+    def __init__(self, index: int, /) -> None:
+        super().__init__(f"opencl:{index}")
+
+
+class XPUPlace(Place):
+    """A Kunlunxin accelerator. Using one raises, since no backend for it is built in."""
+
+    def __init__(self, index: int, /) -> None:
+        super().__init__(f"xpu:{index}")
+
+
 def _name_of(place: Place) -> str:
     return "cpu" if place.kind == "cpu" else f"{place.kind}:{place.index}"
 
@@ -60,6 +90,11 @@ def set_device(device: PlaceLike) -> Place:
 def synchronize(device: PlaceLike | None = None) -> None:
     """Waits for a device's queued work, and raises any error that the work met."""
     _C.synchronize(as_place(device))
+
+
+def stats(device: PlaceLike | None = None) -> dict[str, int]:
+    """An accelerator's kernel "launches", kernel "compilations" and "downloads" to the host."""
+    return _C.device_stats(as_place(device))
 
 
 def _usable(kind: str) -> Iterator[str]:

@@ -1,0 +1,45 @@
+"""Devices, their streams and their counters."""
+
+from naught.device.places import (
+    CPUPlace,
+    CUDAPinnedPlace,
+    CUDAPlace,
+    OpenCLPlace,
+    XPUPlace,
+    get_all_device_type,
+    get_available_device,
+    get_device,
+    is_compiled_with_cinn,
+    is_compiled_with_cuda,
+    is_compiled_with_custom_device,
+    is_compiled_with_rocm,
+    is_compiled_with_xpu,
+    set_device,
+    stats,
+    synchronize,
+)
+from naught.device.streams import Event, Stream, current_stream, set_stream, stream_guard
+
+__all__ = [
+    "CPUPlace",
+    "CUDAPinnedPlace",
+    "CUDAPlace",
+    "Event",
+    "OpenCLPlace",
+    "Stream",
+    "XPUPlace",
+    "current_stream",
+    "get_all_device_type",
+    "get_available_device",
+    "get_device",
+    "is_compiled_with_cinn",
+    "is_compiled_with_cuda",
+    "is_compiled_with_custom_device",
+    "is_compiled_with_rocm",
+    "is_compiled_with_xpu",
+    "set_device",
+    "set_stream",
+    "stats",
+    "stream_guard",
+    "synchronize",
+]

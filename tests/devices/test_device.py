@@ -1,0 +1,121 @@
+"""What every accelerator promises beyond the operators' values."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import naught
+import naught.nn.functional as F
+
+
+def growth(counter, action):
+    before = naught.device.stats()[counter]
+    action()
+    return naught.device.stats()[counter] - before
+
+
+@pytest.mark.parametrize("shape", [(2, 3), (0, 3), ()], ids=str)
+def test_gradients_flow_through_moves(shape):
+    host = naught.to_tensor(np.full(shape, 3, "float32"), place="cpu", stop_gradient=False)
+    moved = host.to(naught.get_device())
+    back = (moved * moved).cpu()
+    back.backward()
+    assert repr(moved.place) == f"Place({naught.get_device()})"
+    assert back.place == host.grad.place == naught.CPUPlace()
+    assert_array_equal(host.grad.numpy(), np.full(shape, 6))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        naught.add,
+        naught.matmul,
+        F.l1_loss,
+        lambda a, b: naught.concat([a, b]),
+        lambda a, b: a.masked_select(b > 0),
+        lambda a, b: a.index_select(b.astype("int64").flatten()),
+        lambda a, b: a.__setitem__(..., b),
+    ],
+)
+@pytest.mark.parametrize("size", [0, 2])
+def test_two_devices_in_one_call_are_named(call, size):
+    x = naught.ones([size, size])
+    with pytest.raises(ValueError, match="cpu") as error:
+        call(x, x.cpu())
+    assert naught.get_device() in str(error.value)
+
+
+def test_a_bad_index_raises_at_the_next_wait_and_the_device_goes_on():
+    x = naught.to_tensor([1.0, 2.0, 3.0])
+    x.index_select(naught.to_tensor([0, 7]))
+    with pytest.raises(IndexError, match="index_select: index 7 is out of range for size 3"):
+        naught.device.synchronize()
+    x[naught.to_tensor([1, -9])] = 0.0
+    with pytest.raises(IndexError, match="setitem: index -9"):
+        x.numpy()
+    assert (x + x).tolist() == [2, 4, 6]
+
+
+def test_out_of_memory_raises_and_the_device_goes_on():
+    with pytest.raises(MemoryError, match=f"zeros: cannot allocate .* on {naught.get_device()}"):
+        naught.zeros([1 << 42])
+    assert naught.ones([3]).tolist() == [1, 1, 1]
+
+
+def test_no_primitive_falls_back_to_the_host():
+    x = naught.to_tensor(np.ones((3, 3), "float32"), stop_gradient=False)
+    index = naught.to_tensor([2, 0])
+
+    def every_primitive():
+        y = (x @ x).cumprod(1).sort()[index]
+        y[index - 1] = 0.0
+        y.mean().backward()
+
+    assert growth("downloads", every_primitive) == 0
+
+
+def test_a_data_dependent_size_costs_one_wait():
+    x = naught.to_tensor(np.ones(10_000, "float32"), stop_gradient=False)
+    assert growth("downloads", lambda: x.masked_select(x > 0).backward()) == 1
+
+
+def test_a_new_size_costs_no_compilation():
+    def run(rows):
+        x = naught.ones([rows, 3])
+        (x + x[:1]).mean(0)
+
+    run(50_000)
+    assert growth("compilations", lambda: [run(rows) for rows in (0, 1, 2, 77, 100_001)]) == 0
+
+
+def test_an_empty_result_launches_nothing():
+    x = naught.ones([0, 3])
+    assert growth("launches", lambda: naught.sinc(x + x).cumprod(1).sum(1)) == 0
+
+
+def test_random_numbers_are_those_of_the_cpu():
+    def draw(device):
+        naught.seed(5)
+        makers = (
+            naught.rand,
+            naught.randn,
+            lambda shape, device: naught.randperm(99, device=device),
+        )
+        return [make([99], device=device).numpy() for make in makers]
+
+    for here, host in zip(draw(naught.get_device()), draw("cpu"), strict=True):
+        assert_allclose(here, host, atol=2e-6)
+
+
+def test_the_generator_state_can_be_put_back():
+    state = naught.get_cuda_rng_state()
+    first = naught.rand([4]).tolist()
+    naught.set_cuda_rng_state(state)
+    assert naught.rand([4]).tolist() == first
+
+
+def test_a_device_that_is_not_there_is_named():
+    kind = naught.get_device().partition(":")[0]
+    with pytest.raises(RuntimeError, match=f"no device {kind}:31"):
+        naught.set_device(f"{kind}:31")
+    assert naught.get_device() in naught.device.get_available_device()
