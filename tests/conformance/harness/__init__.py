@@ -1,0 +1,1 @@
+"""Turns rows into calls, and judges their results."""

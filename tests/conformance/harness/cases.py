@@ -1,0 +1,144 @@
+"""A case is one call of a row's operator, with its operands drawn."""
+
+import warnings
+import zlib
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+import naught
+from naught import _C
+
+from . import patterns
+from .arrays import Array, listed
+from .dtypes import INEXACT, INTEGRAL, real_part, rounded
+from .row import Row
+
+OPERATORS = {operator.__name__: operator for operator in _C.operators}
+
+
+def generator(*key):
+    """Random numbers that depend on the key alone, not on which tests ran before."""
+    return np.random.default_rng(zlib.crc32(repr(key).encode()))
+
+
+@contextmanager
+def noting(context):
+    """Says in a failure which of a test's many calls it came from."""
+    try:
+        yield
+    except BaseException as error:
+        error.add_note(f"in {context}")
+        raise
+
+
+@dataclass(frozen=True)
+class Case:
+    row: Row
+    dtype: str
+    pattern: patterns.Pattern
+    operands: list  # Arrays, and plain arguments such as shapes.
+    keywords: dict
+
+    def __repr__(self):
+        keywords = [f"{key}={value!r}" for key, value in self.keywords.items()]
+        return f"{self.row.name}({', '.join([*map(repr, self.operands), *keywords])})"
+
+    @property
+    def arrays(self):
+        """The operands that are tensors, by position."""
+        return {i: x for i, x in enumerate(self.operands) if isinstance(x, Array)}
+
+    @property
+    def data(self):
+        """Those of them that follow the dtype under test."""
+        return {i: x for i, x in self.arrays.items() if self.row.domain(i).dtype is None}
+
+    @property
+    def result_dtype(self):
+        return self.keywords.get("dtype") or self.row.result(self.dtype)
+
+    @property
+    def differentiable(self):
+        inexact = self.dtype in INEXACT and self.result_dtype in INEXACT
+        return inexact and self.row.differentiable and self.row.determined and bool(self.data)
+
+    def with_operands(self, changes):
+        return replace(self, operands=[changes.get(i, x) for i, x in enumerate(self.operands)])
+
+    def with_values(self, changes):
+        """Other values for some operands, rounded to their dtypes."""
+        return self.with_operands(
+            {i: Array.of(values, self.operands[i].dtype) for i, values in changes.items()}
+        )
+
+    def apply(self, function, arguments, keywords):
+        return function(*([arguments] if self.pattern.is_list else arguments), **keywords)
+
+    def evaluate(self, function, changes=None):
+        """Calls a function of NumPy arrays, such as the reference, with some operands changed."""
+        arguments = list(self.operands)
+        for i, x in self.arrays.items():
+            arguments[i] = x.values
+            if x.dtype in INTEGRAL and self.result_dtype in INEXACT and i in self.data:
+                arguments[i] = rounded(x.values, real_part(self.result_dtype))
+        for i, values in (changes or {}).items():
+            arguments[i] = values
+        keywords = {key: value for key, value in self.keywords.items() if key != "dtype"}
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+            return self.apply(function, arguments, keywords)
+
+    def reference(self, changes=None):
+        return [np.asarray(out) for out in listed(self.evaluate(self.row.reference, changes))]
+
+    @cached_property
+    def expected(self):
+        return self.reference()
+
+    @cached_property
+    def error(self):
+        """The type of exception that this call must raise, if any."""
+        try:
+            _ = self.expected
+        except self.row.raises:
+            return self.row.raises
+        return None
+
+    def arguments(self, library=naught, load=None):
+        """The operands as fresh tensors; `load` makes each from its Array."""
+        load = load or (lambda array: array.tensor(library))
+        return [load(x) if isinstance(x, Array) else x for x in self.operands]
+
+    def call(self, arguments=None, operator=None, **keywords):
+        """The operator's outputs, as a list. Every check reaches the library through here."""
+        arguments = self.arguments() if arguments is None else arguments
+        operator = operator or OPERATORS[self.row.name]
+        return listed(self.apply(operator, arguments, self.keywords | keywords))
+
+
+def draw(row, dtype, pattern, sizes, shapes=None):
+    """A case for each variant, all with the same operands."""
+    shapes = shapes or pattern.shapes(sizes)
+    rng = generator(row.name, shapes)
+    operands = []
+    for position, shape in enumerate(shapes):
+        domain = row.domain(position)
+        own_dtype = domain.dtype or dtype
+        value = domain.draw(rng, shape, own_dtype, sizes)
+        operands.append(Array.of(value, own_dtype) if domain.is_tensor else value)
+    case = Case(row, dtype, pattern, operands, {})
+    given = {"dtype": dtype} if row.is_factory else {}
+    return [replace(case, keywords=given | keywords) for keywords in row.variants]
+
+
+def cases(row, dtype, sizing=patterns.small):
+    """Every variant of every pattern of the row, at the sizes that `sizing` lists."""
+    for pattern in patterns.parse(row.pattern):
+        for sizes in sizing(pattern):
+            yield from draw(row, dtype, pattern, sizes)
+
+
+def valid_cases(row, dtype, sizing=patterns.small):
+    return (case for case in cases(row, dtype, sizing) if case.error is None)

@@ -1,0 +1,41 @@
+import numpy as np
+
+from ..harness import specials
+from ..harness.domains import ANY, TIED, among, mostly, with_zeros
+from ..harness.dtypes import ALL, INTEGRAL, REAL, always
+from ..harness.row import Row, binary, each, unary
+
+TRUTH = always("bool")
+SPARSE = with_zeros(ANY)
+NEAR = among(1, 1 + 2**-20, 1 + 2**-6, 2, 0, 2**-30)
+TOLERANCES = each(rtol=[0.1], atol=[1.5], equal_nan=[True])
+
+
+ROWS = [
+    binary("equal", np.equal, ALL, TIED, result=TRUTH),
+    binary("not_equal", np.not_equal, ALL, TIED, result=TRUTH),
+    binary("less_than", np.less, REAL, TIED, result=TRUTH),
+    binary("less_equal", np.less_equal, REAL, TIED, result=TRUTH),
+    binary("greater_than", np.greater, REAL, TIED, result=TRUTH),
+    binary("greater_equal", np.greater_equal, REAL, TIED, result=TRUTH),
+    binary("logical_and", np.logical_and, ALL, SPARSE, result=TRUTH),
+    binary("logical_or", np.logical_or, ALL, SPARSE, result=TRUTH),
+    binary("logical_xor", np.logical_xor, ALL, SPARSE, result=TRUTH),
+    unary("logical_not", np.logical_not, ALL, SPARSE, result=TRUTH),
+    binary("bitwise_and", np.bitwise_and, INTEGRAL),
+    binary("bitwise_or", np.bitwise_or, INTEGRAL),
+    binary("bitwise_xor", np.bitwise_xor, INTEGRAL),
+    unary("bitwise_not", np.invert, INTEGRAL),
+    unary("isfinite", np.isfinite, result=TRUTH),
+    unary("isinf", np.isinf, result=TRUTH),
+    unary("isnan", np.isnan, result=TRUTH),
+    unary("isposinf", np.isposinf, REAL, result=TRUTH),
+    unary("isneginf", np.isneginf, REAL, result=TRUTH),
+    binary("isclose", np.isclose, ALL, NEAR, TOLERANCES, result=TRUTH, numbers=(),
+           specials=specials.nonfinite),
+    Row("allclose", "a b, a b | a b, b | (), ()", np.allclose, ALL, (among(1), mostly(1, 1.0625)),
+        TOLERANCES, result=TRUTH, specials=specials.nonfinite),
+    Row("equal_all", "a b, a b | a, b | (), ()", np.array_equal, ALL, (among(1), mostly(1, 0)),
+        result=TRUTH),
+    Row("equal_all", "a b, a b | a, b | a, 1 a", np.array_equal, ALL, among(1), result=TRUTH),
+]  # fmt: skip

@@ -1,0 +1,51 @@
+"""Strided and broadcast operands give what contiguous ones do."""
+
+from functools import partial
+
+from .harness import layouts, patterns
+from .harness.cases import noting, valid_cases
+from .harness.gradients import gradients, seeds_for
+from .harness.verdicts import assert_near, check
+from .table import for_each_dtype, has_gradient
+
+# What to do to the values first, and how to lay them out.
+LAYOUTS = {
+    "transposed": (None, layouts.transposed),
+    "sliced": (None, layouts.sliced),
+    "cropped": (None, layouts.cropped),
+    "backwards": (None, layouts.backwards),
+    "first axis broadcast": (partial(layouts.repeated, axis=0), layouts.expanded),
+    "last axis broadcast": (partial(layouts.repeated, axis=-1), layouts.expanded),
+}
+
+
+def laid_out(row, dtype):
+    for plain in valid_cases(row, dtype, patterns.vectorised):
+        for name, (prepare, load) in LAYOUTS.items():
+            if any(x.shape for x in plain.arrays.values()):
+                changes = {i: prepare(x) for i, x in plain.arrays.items() if prepare}
+                yield name, plain.with_operands(changes) if changes else plain, prepare, load
+
+
+# One dtype of each width, since that is all that an address depends on.
+@for_each_dtype(
+    ("bool", "float16", "float32", "int64", "complex128"), lambda row, dtype: not row.is_factory
+)
+def test_strided_operands(row, dtype):
+    for name, case, _, load in laid_out(row, dtype):
+        strided = case.arguments(load=load)
+        with noting(f"{name} operands"):
+            check(case, strided)
+        if len(case.arrays) > 1:
+            with noting(f"a {name} first operand"):
+                check(case, strided[:1] + case.arguments()[1:])
+
+
+@for_each_dtype(["float32"], has_gradient)
+def test_gradients_of_strided_operands_and_seeds(row, dtype):
+    for name, case, prepare, load in laid_out(row, dtype):
+        if case.differentiable:
+            seeds = [prepare(seed) if prepare else seed for seed in seeds_for(case)]
+            with noting(f"{case}, {name}"):
+                actual, expected = gradients(case, seeds, load=load), gradients(case, seeds)
+                assert_near(actual, expected, (dtype, case.result_dtype))

@@ -1,0 +1,66 @@
+"""Where Paddle answers a call on non-empty input, we give the same answer, or the row says why not.
+
+This is the only module of the folder that needs Paddle.
+"""
+
+import paddle
+import pytest
+
+from .harness.arrays import read_all
+from .harness.cases import OPERATORS, noting, valid_cases
+from .harness.gradients import gradients, seeds_for
+from .harness.verdicts import assert_layout, assert_near
+from .table import for_each_row
+
+# Paddle's CPU kernels for the half types are few, and round at each step.
+DTYPES = ("bool", "uint8", "int32", "int64", "float32", "float64", "complex64", "complex128")
+REFUSALS = (TypeError, ValueError, RuntimeError, NotImplementedError, AssertionError, OSError)
+
+
+def counterpart(name):
+    forms = OPERATORS[name].forms
+    if "function" in forms:
+        return getattr(paddle, name)
+    return getattr(paddle.nn.functional if "functional" in forms else paddle.Tensor, name)
+
+
+def unless_refused(ask):
+    try:
+        return ask()
+    except REFUSALS:
+        return None
+
+
+def compare(case, with_gradients):
+    """Whether Paddle had an answer to compare with."""
+    operator = counterpart(case.row.name)
+    theirs = unless_refused(lambda: read_all(case.call(case.arguments(paddle), operator)))
+    if theirs is None:
+        return False
+    for ours, expected in zip(read_all(case.call()), theirs, strict=True):
+        assert_layout(ours, expected.shape, expected.dtype)
+        if case.row.determined:
+            assert_near([ours], [expected], [ours.dtype])
+    if with_gradients and case.differentiable:
+        seeds = seeds_for(case)
+        expected = unless_refused(lambda: gradients(case, seeds, paddle, operator=operator))
+        if expected is not None:
+            assert_near(gradients(case, seeds), expected, (case.dtype, case.result_dtype))
+    return True
+
+
+def comparable_cases(row):
+    for dtype in (dtype for dtype in DTYPES if dtype in row.dtypes):
+        yield from (case for case in valid_cases(row, dtype) if all(x.size for x in case.expected))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:paddle")
+@for_each_row(lambda row: any(comparable_cases(row)))
+def test_same_as_paddle(row):
+    answered = False
+    for case in comparable_cases(row):
+        differences = [unlike for unlike in row.paddle if unlike.covers(case)]
+        if all(unlike.gradient_only for unlike in differences):
+            with noting(case):
+                answered |= compare(case, with_gradients=not differences)
+    assert answered or row.paddle, "Paddle refuses every call of this row, which must say so"
