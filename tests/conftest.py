@@ -28,7 +28,10 @@ def pytest_configure(config):
 
     if (config.getoption("--sample") or 0) < 0:
         raise pytest.UsageError("--sample must not be negative")
-    naught.set_device(config.getoption("--device"))
+    try:
+        naught.set_device(config.getoption("--device"))
+    except (RuntimeError, ValueError) as error:
+        raise pytest.UsageError(f"--device: {error}") from error
 
 
 # Last, so that the sample is drawn from what -k and -m have left.

@@ -4,85 +4,83 @@ The fifth law, "the same everywhere", is this whole folder run with another `--d
 """
 
 from dataclasses import replace
+from functools import partial
 
 import naught
 
 from .harness import patterns
 from .harness.arrays import read_all
-from .harness.cases import cases, draw, noting, valid_cases
+from .harness.cases import cases, draw, noting
 from .harness.dtypes import INEXACT
 from .harness.gradients import (
     check_first_derivatives,
+    differentiable_cases,
     flows,
     gradients,
-    has_derivatives,
     seeds_for,
+    smooth_cases,
     track,
 )
 from .harness.verdicts import assert_close, check, check_refused
-from .table import for_each_dtype, for_each_row, has_gradient
+from .table import for_each_dtype, for_each_row, having
+
+empty_cases = partial(differentiable_cases, sizing=patterns.empty)
+degenerate_cases = partial(smooth_cases, sizing=patterns.degenerate)
 
 
-@for_each_dtype()
+@for_each_dtype(where=lambda row, dtype: row.has_sizes)
 def test_shapes_identities_and_errors(row, dtype):
     for case in cases(row, dtype, patterns.degenerate):
         check(case)
 
 
-@for_each_dtype(INEXACT, has_gradient)
+@for_each_dtype(INEXACT, having(empty_cases))
 def test_gradients_exist_and_are_zero_where_nothing_flowed(row, dtype):
-    for case in valid_cases(row, dtype, patterns.empty):
-        if not (case.differentiable and case.expected):
-            continue
+    for case in empty_cases(row, dtype):
         with noting(case):
             for position, gradient in zip(case.data, gradients(case, seeds_for(case)), strict=True):
                 if gradient.values.size and not flows(case, position):
                     assert not gradient.values.any(), f"operand {position} got {gradient.values}"
 
 
-@for_each_dtype(["float64"], has_gradient)
+@for_each_dtype(["float64"], having(degenerate_cases))
 def test_gradients_at_sizes_0_and_1(row, dtype):
-    for case in filter(has_derivatives, valid_cases(row, dtype, patterns.degenerate)):
+    for case in degenerate_cases(row, dtype):
         with noting(case):
             check_first_derivatives(case)
 
 
-def empty_batch(case, arguments, letter):
-    """Slices of the same tensors with no elements along `letter`, and the case that they form."""
-    windows = {
-        i: tuple(slice(0 if letter in axis else None) for axis in case.pattern.operands[i])
-        for i in case.arrays
-    }
-    batch = case.with_values({i: x.values[windows[i]] for i, x in case.arrays.items()})
-    return batch, [x[windows[i]] for i, x in enumerate(arguments)]
+def empty_batches(row, dtype):
+    """Each case, with the slices of its operands that leave nothing along one of its sizes."""
+    for case in differentiable_cases(row, dtype):
+        for letter in case.pattern.letters if len(case.arrays) == len(case.operands) else ():
+            windows = [
+                tuple(slice(0 if letter in axis else None) for axis in axes)
+                for axes in case.pattern.operands
+            ]
+            batch = case.with_values({i: x.values[windows[i]] for i, x in case.arrays.items()})
+            # Where the letter is an inner size, a bias is still added, and rightly counts twice.
+            if not (batch.error or any(flows(batch, i) for i in batch.data)):
+                yield case, batch, windows
 
 
 def gradients_of_total(outputs, leaves):
     return read_all(naught.grad(sum(out.sum() for out in outputs), leaves, retain_graph=True))
 
 
-def takes_only_tensors(row, dtype):
-    case = next(cases(row, dtype))
-    return has_gradient(row, dtype) and len(case.arrays) == len(case.operands)
-
-
-@for_each_dtype(["float32"], takes_only_tensors)
+@for_each_dtype(["float32"], having(empty_batches))
 def test_an_empty_batch_changes_nothing(row, dtype):
     """Adds the loss of an empty slice of the data, which may be a NaN mean, to the real loss."""
-    for case in valid_cases(row, dtype):
-        for letter in case.pattern.letters if case.differentiable else ():
-            arguments = case.arguments()
-            leaves = track(case, arguments)
-            batch, slices = empty_batch(case, arguments, letter)
-            # Where the letter is an inner size, a bias is still added, and rightly counts twice.
-            if batch.error or any(flows(batch, i) for i in batch.data):
-                continue
-            with noting(f"{case} plus {batch}"):
-                outputs = case.call(arguments)
-                alone = gradients_of_total(outputs, leaves)
-                together = gradients_of_total(outputs + batch.call(slices), leaves)
-                for actual, expected in zip(together, alone, strict=True):
-                    assert_close(actual, expected)
+    for case, batch, windows in empty_batches(row, dtype):
+        arguments = case.arguments()
+        leaves = track(case, arguments)
+        with noting(f"{case} plus {batch}"):
+            real = case.call(arguments)
+            added = batch.call([x[window] for x, window in zip(arguments, windows, strict=True)])
+            alone = gradients_of_total(real, leaves)
+            together = gradients_of_total(real + added, leaves)
+            for actual, expected in zip(together, alone, strict=True):
+                assert_close(actual, expected)
 
 
 def mismatched_cases(row):

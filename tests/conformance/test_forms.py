@@ -9,7 +9,7 @@ from .harness import patterns
 from .harness.arrays import Array, read_all
 from .harness.cases import OPERATORS, noting, valid_cases
 from .harness.dtypes import category
-from .harness.gradients import gradients, seeds_for
+from .harness.gradients import differentiable_cases, gradients, seeds_for
 from .harness.verdicts import (
     assert_close,
     assert_near,
@@ -17,7 +17,7 @@ from .harness.verdicts import (
     check_outputs,
     check_refused,
 )
-from .table import for_each_dtype, has_gradient
+from .table import for_each_dtype, having
 
 DTYPES = ("int32", "float32", "complex64")
 
@@ -88,14 +88,20 @@ def test_in_place(row, dtype):
                         assert_close(Array.read(tensor), Array.of(result.values, dtype))
 
 
-@for_each_dtype(["float32"], lambda *pair: has_in_place_form(*pair) and has_gradient(*pair))
+def differentiable_in_place(row, dtype):
+    if has_in_place_form(row, dtype):
+        for case in differentiable_cases(row, dtype, small_or_empty):
+            if case.result_dtype == dtype and not misfit(case):
+                yield case
+
+
+@for_each_dtype(["float32"], having(differentiable_in_place))
 def test_gradients_in_place(row, dtype):
     def on_a_copy(x, *rest, **keywords):
         return OPERATORS[row.name + "_"](x.clone(), *rest, **keywords)
 
-    for case in valid_cases(row, dtype, small_or_empty):
-        if case.differentiable and case.result_dtype == dtype and not misfit(case):
-            seeds = seeds_for(case)
-            with noting(case):
-                actual = gradients(case, seeds, operator=on_a_copy)
-                assert_near(actual, gradients(case, seeds), [dtype])
+    for case in differentiable_in_place(row, dtype):
+        seeds = seeds_for(case)
+        with noting(case):
+            actual = gradients(case, seeds, operator=on_a_copy)
+            assert_near(actual, gradients(case, seeds), [dtype])

@@ -9,29 +9,30 @@ from .harness.dtypes import INEXACT
 from .harness.gradients import (
     check_first_derivatives,
     check_second_derivatives,
+    differentiable_cases,
     gradients,
-    has_derivatives,
     seeds_for,
+    smooth_cases,
     track,
     widened,
 )
 from .harness.machine import on_each_simd_target
 from .harness.verdicts import assert_near
-from .table import for_each_dtype, has_gradient
+from .table import for_each_dtype, having
 
 DOUBLE = ("float64", "complex128")
 
 
-@for_each_dtype(DOUBLE, has_gradient)
+@for_each_dtype(DOUBLE, having(smooth_cases))
 def test_first_derivatives(row, dtype):
-    for case in filter(has_derivatives, valid_cases(row, dtype)):
+    for case in smooth_cases(row, dtype):
         with noting(case):
             check_first_derivatives(case)
 
 
-@for_each_dtype(DOUBLE, has_gradient)
+@for_each_dtype(DOUBLE, having(smooth_cases))
 def test_second_derivatives(row, dtype):
-    for case in filter(has_derivatives, valid_cases(row, dtype)):
+    for case in smooth_cases(row, dtype):
         with noting(case):
             check_second_derivatives(case)
 
@@ -43,12 +44,11 @@ def check_against_double_precision(case):
     on_each_simd_target(lambda: assert_near(gradients(case, seeds), expected, dtypes))
 
 
-@for_each_dtype(INEXACT, has_gradient)
+@for_each_dtype(INEXACT, having(differentiable_cases))
 def test_gradients_in_each_precision(row, dtype):
-    for case in valid_cases(row, dtype, patterns.vectorised):
-        if case.differentiable:
-            with noting(case):
-                check_against_double_precision(case)
+    for case in differentiable_cases(row, dtype, patterns.vectorised):
+        with noting(case):
+            check_against_double_precision(case)
 
 
 @for_each_dtype(INEXACT, lambda row, dtype: row.slopes)

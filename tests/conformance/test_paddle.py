@@ -50,17 +50,20 @@ def compare(case, with_gradients):
 
 
 def comparable_cases(row):
+    """Each case whose values should agree, and whether its gradients should too."""
     for dtype in (dtype for dtype in DTYPES if dtype in row.dtypes):
-        yield from (case for case in valid_cases(row, dtype) if all(x.size for x in case.expected))
+        for case in valid_cases(row, dtype):
+            differences = [unlike for unlike in row.paddle if unlike.covers(case)]
+            has_elements = all(out.size for out in case.expected)
+            if has_elements and all(unlike.gradient_only for unlike in differences):
+                yield case, not differences
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning:paddle")
 @for_each_row(lambda row: any(comparable_cases(row)))
 def test_same_as_paddle(row):
     answered = False
-    for case in comparable_cases(row):
-        differences = [unlike for unlike in row.paddle if unlike.covers(case)]
-        if all(unlike.gradient_only for unlike in differences):
-            with noting(case):
-                answered |= compare(case, with_gradients=not differences)
-    assert answered or row.paddle, "Paddle refuses every call of this row, which must say so"
+    for case, with_gradients in comparable_cases(row):
+        with noting(case):
+            answered |= compare(case, with_gradients)
+    assert answered, "Paddle refuses every call of this row, which must say so"

@@ -11,8 +11,9 @@ import numpy as np
 
 import naught
 
+from . import patterns
 from .arrays import Array, read_all
-from .cases import generator, noting
+from .cases import generator, noting, valid_cases
 from .domains import NONZERO
 from .dtypes import widest
 from .verdicts import assert_layout
@@ -20,6 +21,18 @@ from .verdicts import assert_layout
 
 def _random(rng, shape, dtype):
     return NONZERO.draw(rng, shape, dtype, {}) / 4
+
+
+def differentiable_cases(row, dtype, sizing=patterns.small):
+    return (c for c in valid_cases(row, dtype, sizing) if c.differentiable and c.expected)
+
+
+def smooth_cases(row, dtype, sizing=patterns.small):
+    """Those that finite differences can check: with a result in double precision, and not NaN."""
+    for case in differentiable_cases(row, dtype, sizing):
+        is_double = case.result_dtype == widest(case.result_dtype)
+        if is_double and not any(np.isnan(out).any() for out in case.expected):
+            yield case
 
 
 def seeds_for(case):
@@ -102,13 +115,6 @@ def flows(case, position):
     """Whether the reference's result depends on this operand at all."""
     direction = {position: _direction(case, "flow")[position]}
     return any(d.any() for d in _difference(case.reference, _point(case), direction, 0.01))
-
-
-def has_derivatives(case):
-    """Whether finite differences apply: double precision, and no NaN such as a mean of nothing."""
-    if not (case.differentiable and case.result_dtype == widest(case.result_dtype)):
-        return False
-    return bool(case.expected) and not any(np.isnan(out).any() for out in case.expected)
 
 
 def check_first_derivatives(case, steps=(1e-5, 1e-6, 1e-7), tolerance=1e-8):

@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 
 from .domains import ANY, Domain
 from .dtypes import ALL, always, same
+from .patterns import parse
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,10 @@ class Row:
     @property
     def determined(self):
         return self.distribution is None and not self.uninitialised
+
+    @property
+    def has_sizes(self):
+        return any(pattern.letters for pattern in parse(self.pattern))
 
     def domain(self, position):
         return self.domains if isinstance(self.domains, Domain) else self.domains[position]

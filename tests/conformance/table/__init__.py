@@ -6,8 +6,7 @@ from collections import Counter
 
 import pytest
 
-from ..harness.cases import cases
-from ..harness.dtypes import ALL, INEXACT
+from ..harness.dtypes import ALL
 
 ROWS = [
     row
@@ -49,5 +48,6 @@ def for_each_dtype(dtypes=ALL, where=lambda row, dtype: True):
     return pytest.mark.parametrize(("row", "dtype"), pairs)
 
 
-def has_gradient(row, dtype):
-    return dtype in INEXACT and any(case.differentiable for case in cases(row, dtype))
+def having(source):
+    """A `where` that keeps the pairs for which `source` yields a case, so that no test is idle."""
+    return lambda row, dtype: any(source(row, dtype))
