@@ -30,6 +30,9 @@ endif()
 
 naught_find(Highway libhwy-dev HEADER hwy/highway.h LIBRARY hwy)
 naught_find(SLEEF libsleef-dev LIBRARY sleef)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  naught_find(Xbyak libxbyak-dev HEADER xbyak/xbyak.h)
+endif()
 naught_find(oneDNN libdnnl-dev HEADER dnnl.h LIBRARY dnnl)
 naught_find(Random123 librandom123-dev HEADER Random123/threefry.h)
 # The OpenMP build shares our threads; the pthread build would start its own when it is loaded.

@@ -17,7 +17,8 @@ bool is_sequence(nb::handle object) {
 
 std::optional<Scalar> read_scalar(nb::handle object) {
   if (is_tensor(object)) return unwrap(object).item();
-  return read_number(is_ndarray(object) ? object.attr("item")() : nb::borrow(object));
+  if (auto number = read_number(object)) return number;
+  return is_ndarray(object) ? read_number(object.attr("item")()) : std::nullopt;
 }
 
 /// From one integer, or a list, tuple, range, array or tensor of them.

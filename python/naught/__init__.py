@@ -3,9 +3,6 @@
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING
 
-from naught import _openmp as _openmp  # It must be first.
-
-# isort: split
 from naught import _C, autograd, cpu, device, nn, optimizer, serialization, utils
 from naught import _tensor_methods as _tensor_methods
 from naught._C import (

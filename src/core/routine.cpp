@@ -5,15 +5,16 @@
 
 namespace naught {
 
-std::optional<Tensor> try_routine(Routine routine, const Shape& shape,
+std::optional<Tensor> try_routine(Routine routine, const Shape& shape, DType dtype,
                                   std::initializer_list<Tensor> inputs, double parameter) {
   const Array& first = array_of(*inputs.begin());
-  Tensor result = make_tensor(first.backend(), shape, first.dtype);
+  Tensor result = make_tensor(first.backend(), shape, dtype);
   SmallVector<Tensor, 4> dense;
   SmallVector<const Array*, 4> arrays;
   arrays.emplace_back(&array_of(result));
   for (const Tensor& input : inputs) {
-    arrays.emplace_back(&array_of(dense.emplace_back(dense_copy_if_needed(input.detach()))));
+    arrays.emplace_back(&array_of(
+        dense.emplace_back(input.is_contiguous() ? input : copy(input.detach(), input.dtype()))));
   }
   bool done = true;
   apply(

@@ -9,10 +9,9 @@
 
 namespace naught {
 
-/// The backend's fast kernel, if it has one and no input is empty. The result has `shape` and the
-/// inputs' dtype, which is float32 or float64, and it has no history.
-std::optional<Tensor> try_routine(Routine routine, const Shape& shape,
-                                  std::initializer_list<Tensor> inputs, double parameter);
+/// The backend's fast kernel, if it has one and no input is empty. The result has no history.
+std::optional<Tensor> try_routine(Routine routine, const Shape& shape, DType dtype,
+                                  std::initializer_list<Tensor> inputs, double parameter = 0);
 
 /// In a backward pass, the gradient of `composite` at x, found by running it again.
 Tensor recomputed_gradient(const std::function<Tensor(const Tensor&)>& composite, const Tensor& x,

@@ -19,14 +19,23 @@ std::optional<Address> address_of(const Tensor& x) {
 /// later[i] * earlier[i - 1]. At i = 0 it is later[0] itself, or else 0.
 Tensor lagged_product(const Tensor& later, const Tensor& earlier, int axis, bool keeps_first) {
   static constinit const Formula kProduct(Domain::kAny, [](Value a, Value b) { return a * b; });
-  const int64_t length = later.shape()[axis];
-  const int64_t head = std::min<int64_t>(length, 1);
-  Tensor product = make_tensor(array_of(later).backend(), later.shape(), later.dtype());
+  const Shape& shape = later.shape();
+  Tensor product = make_tensor(array_of(later).backend(), shape, later.dtype());
+  // One flat pass is quickest. What it puts at the start of each lane is replaced below, but could
+  // still send 0 * inf into a second derivative.
+  const bool flat = !is_grad_enabled();
+  const int along = flat ? 0 : axis;
+  const int64_t length = flat ? shape.product() : shape[axis];
+  const int64_t lag = std::min(flat ? shape.slice(axis + 1, shape.rank()).product() : 1, length);
+  const auto part = [&](const Tensor& x, int64_t start) {
+    return narrowed(flat ? reshaped(x, {length}) : x, along, start, length - lag);
+  };
+  map_into(part(product, lag), kProduct, {part(later, lag), part(earlier, 0)});
+
+  const int64_t head = std::min<int64_t>(shape[axis], 1);
   const Tensor first = narrowed(later, axis, 0, head);
   map_into(narrowed(product, axis, 0, head), kIdentity,
            {keeps_first ? Operand(first) : Operand(0)});
-  map_into(narrowed(product, axis, head, length - head), kProduct,
-           {narrowed(later, axis, head, length - head), narrowed(earlier, axis, 0, length - head)});
   return product;
 }
 

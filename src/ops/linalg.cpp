@@ -65,11 +65,11 @@ Tensor matmul(const Tensor& x, const Tensor& y, bool transpose_x, bool transpose
 Tensor linear(const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias) {
   const Call call;
   if (!bias) return matmul(x, weight);
-  const bool usual = x.ndim() >= 1 && weight.ndim() == 2 &&
-                     bias->shape() == Shape{weight.shape()[1]} &&
-                     x.shape().back() == weight.shape()[0] && is_inexact(x.dtype()) &&
-                     weight.dtype() == x.dtype() && bias->dtype() == x.dtype();
-  if (usual) return multiply_rows(x, weight, *bias);
+  const DType dtype = promote_types(promote_types(x.dtype(), weight.dtype()), bias->dtype());
+  if (is_inexact(dtype) && x.ndim() >= 1 && weight.ndim() == 2 &&
+      x.shape().back() == weight.shape()[0] && bias->shape() == Shape{weight.shape()[1]}) {
+    return multiply_rows(convert(x, dtype), convert(weight, dtype), convert(*bias, dtype));
+  }
   const Tensor product = matmul(x, weight);
   check_broadcasts_to(bias->shape(), product.shape());
   return add(product, *bias);

@@ -79,7 +79,7 @@ std::vector<Band> bands_of(const Tensor& x) {
 }
 
 Tensor pairwise_distances(const Tensor& x, double p, int64_t pairs) {
-  if (auto fast = try_routine(Routine::pdist, {pairs}, {x}, p)) return *fast;
+  if (auto fast = try_routine(Routine::pdist, {pairs}, x.dtype(), {x}, p)) return *fast;
   const NoGrad no_grad;
   const std::vector<Band> bands = bands_of(x);
   if (bands.size() == 1) return bands[0].distances_in(x, p);
@@ -93,7 +93,8 @@ Tensor pairwise_distances(const Tensor& x, double p, int64_t pairs) {
 
 Tensor pairwise_gradient(const Tensor& gradient, const Tensor& result, const Tensor& x, double p) {
   if (!is_grad_enabled()) {
-    if (auto fast = try_routine(Routine::pdist_backward, x.shape(), {gradient, result, x}, p))
+    if (auto fast =
+            try_routine(Routine::pdist_backward, x.shape(), x.dtype(), {gradient, result, x}, p))
       return *fast;
   }
   Tensor total;

@@ -4,6 +4,7 @@
 #include "core/compact.h"
 #include "core/index.h"
 #include "core/map.h"
+#include "core/routine.h"
 #include "core/views.h"
 #include "naught/ops/manipulation.h"
 #include "naught/ops/reduction.h"
@@ -122,8 +123,10 @@ Tensor one_hot(const Tensor& x, int64_t num_classes) {
   const int64_t classes = num_classes >= 0
                               ? num_classes
                               : max(convert(x, DType::int64), {}, false, -1).item().to_int() + 1;
-  checked_count(x.shape() + Shape{classes});
+
   const Tensor ids = checked_index(x, classes, /*wraps=*/false);
+  if (auto fast = try_routine(Routine::one_hot, x.shape() + Shape{classes}, DType::float32, {ids}))
+    return *fast;
   return map(kSame, {unsqueezed(ids, x.ndim()), iota(classes, x.place())}, DType::float32);
 }
 

@@ -48,7 +48,11 @@ class CpuBackend final : public Backend {
   void matmul(const MatmulPlan& plan) override { cpu::matmul(plan); }
 
   bool multiplies(DType dtype) const override { return computed_as(dtype) == dtype; }
-  bool try_routine(const RoutinePlan& plan) override { return try_pdist(plan); }
+  bool try_routine(const RoutinePlan& plan) override {
+    if (plan.routine != Routine::one_hot) return try_pdist(plan);
+    one_hot(*plan.arrays[0], *plan.arrays[1]);
+    return true;
+  }
 };
 
 }  // namespace

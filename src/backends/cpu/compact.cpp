@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "backends/cpu/backend.h"
+#include "backends/cpu/scratch.h"
 #include "backends/cpu/threads.h"
 #include "base/element.h"
 
@@ -15,7 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace naught::cpu::HWY_NAMESPACE {
 
 /// The mask is counted in stretches of this length, so that threads know where to write.
-constexpr int64_t kStretch = 1 << 14;
+constexpr int64_t kStretch = 1 << 12;
 
 int64_t count_stretch(const Bool* mask, int64_t length) {
   uint16_t count = 0;
@@ -71,6 +72,7 @@ struct Stretch {
       for (; i + lanes <= length && done < selected; i += lanes) {
         const auto keep = chosen(d, i);
         const auto count = static_cast<int64_t>(hn::CountTrue(d, keep));
+        __builtin_prefetch(full + i + kStretch / 2, 0, 2);
         const auto values = hn::Compress(hn::LoadU(d, full + i), keep);
         if (HWY_LIKELY(done + lanes <= selected)) {
           hn::StoreU(values, d, packed + done);
@@ -115,20 +117,34 @@ struct Stretch {
   }
 };
 
+/// Large results are put together in the cache, and streamed out from there.
+template <class T>
+void move_stretch(Stretch<T> stretch, bool spreads, bool streams) {
+  T*& written = spreads ? stretch.full : stretch.packed;
+  T* destination = written;
+  if (streams) written = reinterpret_cast<T*>(thread_scratch<Selection>(kStretch * sizeof(T)));
+  spreads ? stretch.spread() : stretch.compress();
+  if (streams)
+    stream(destination, written, (spreads ? stretch.length : stretch.selected) * sizeof(T));
+}
+
 void run_compact(const CompactPlan& plan) {
   const std::array<int64_t, 2> whole{0, plan.selection.count};
   const auto& storage = plan.selection.starts;
   const int64_t* starts = storage ? static_cast<int64_t*>(storage->buffer()) : whole.data();
+  const bool streams =
+      (plan.spreads ? plan.length : plan.selection.count) * plan.element_size >= kUncachedBytes;
   parallel_for(ceil_div(plan.length, kStretch), 3 * plan.length, [&](int64_t begin, int64_t end) {
     visit_size(plan.element_size, [&]<class T>() {
       for (int64_t i = begin; i < end; ++i) {
         const int64_t first = i * kStretch;
-        const Stretch<T> stretch{plan.mask.as<Bool>() + first, plan.full.as<T>() + first,
-                                 std::min(kStretch, plan.length - first),
-                                 plan.packed.as<T>() + starts[i], starts[i + 1] - starts[i]};
-        plan.spreads ? stretch.spread() : stretch.compress();
+        move_stretch<T>({plan.mask.as<Bool>() + first, plan.full.as<T>() + first,
+                         std::min(kStretch, plan.length - first), plan.packed.as<T>() + starts[i],
+                         starts[i + 1] - starts[i]},
+                        plan.spreads, streams);
       }
     });
+    if (streams) finish_streaming();
   });
 }
 

@@ -1,33 +1,10 @@
 #pragma once
 
 #include "backends/cpu/schedule.h"
+#include "backends/cpu/track.h"
 #include "base/small_vector.h"
-#include "device/plan.h"
 
 namespace naught::cpu {
-
-/// One operand's own way through a plan, with every axis merged that it alone allows.
-class Track {
- public:
-  Track(const Plan& plan, int operand, int64_t element_size);
-
-  /// Whether every position is the same element.
-  bool is_constant() const { return rank_ == 1 && strides_[0] == 0; }
-  int64_t stride() const { return strides_[rank_ - 1]; }
-  /// The element at `position`, and the elements from there to the end of its row.
-  std::pair<std::byte*, int64_t> locate(int64_t position) const;
-
-  /// Calls `visit(address, patch, done)` on patches that cover `count` positions from `start`.
-  template <class Visit>
-  void for_each_patch(int64_t start, int64_t count, const Visit& visit) const;
-
- private:
-  std::byte* base_;
-  int64_t element_size_;
-  int rank_ = 0;
-  std::array<int64_t, kMaxRank> extents_;
-  std::array<int64_t, kMaxRank> strides_;
-};
 
 /// Runs a schedule on one thread, a block of consecutive positions at a time. Operands are used
 /// where they lie when they can be, and pass through scratch memory otherwise.
@@ -40,18 +17,26 @@ class Evaluator {
   void write(int64_t start, int64_t count, bool streams);
   /// Computes a block, and returns the first output's parts.
   std::array<const void*, 2> compute(int64_t start, int64_t count);
+  /// Has the inputs of a later block fetched from memory while the next one is computed.
+  void look_ahead(int64_t start, int64_t count);
 
  private:
   struct Register {
     const void* data;
     bool varying;
   };
+  struct Ahead {
+    const std::byte* next;
+    const std::byte* end;
+  };
 
-  /// Slots are a line apart, which is the room that `pack` needs.
-  std::byte* scratch(int per_element) const { return scratch_ + per_element * pitch_; }
+  /// Slots are a group apart, which is the room that `pack` needs.
+  std::byte* scratch(Schedule::Slot slot) const { return scratch_ + slot.scratch * pitch_; }
   void fetch(int input, int64_t start, int64_t count);
-  void run(size_t steps, int64_t count, void* const* destinations);
+  void fetch_inputs(int64_t start, int64_t count);
+  void run(size_t first, size_t last, int64_t count, void* const* destinations);
   void check(const Schedule::Step& step, int64_t count) const;
+  void prefetch(size_t shares);
 
   const Schedule& schedule_;
   int output_count_;
@@ -59,6 +44,7 @@ class Evaluator {
   std::byte* scratch_;
   int64_t position_ = 0;
   SmallVector<Track, 6> tracks_;
+  SmallVector<Ahead, 4> ahead_;
   Register* registers_;
 };
 

@@ -1,20 +1,46 @@
 #include <cblas.h>
 #include <dnnl.h>
+#include <omp.h>
 
 #include <utility>
 
 #include "backends/cpu/backend.h"
 #include "backends/cpu/threads.h"
+#include "base/element.h"
 #include "base/fail.h"
+#include "naught/cpu.h"
+
+// The products are cut into tiles for our own threads, and the libraries run each on one thread.
 
 namespace naught::cpu {
 namespace {
 
-void multiply_floats(const MatmulPlan& plan, float* result, const float* left, const float* right) {
+/// Keeps oneDNN and OpenBLAS from starting OpenMP threads.
+class WithoutOpenMp {
+ public:
+  WithoutOpenMp() { omp_set_num_threads(1); }
+  WithoutOpenMp(const WithoutOpenMp&) = delete;
+  WithoutOpenMp& operator=(const WithoutOpenMp&) = delete;
+  ~WithoutOpenMp() { omp_set_num_threads(previous_); }
+
+ private:
+  int previous_ = omp_get_max_threads();
+};
+
+template <class T>
+struct Tile {
+  T* result;
+  const T* left;
+  const T* right;
+  int64_t rows;
+  int64_t columns;
+};
+
+void multiply(const MatmulPlan& plan, const Tile<float>& tile) {
   const dnnl_status_t status =
-      dnnl_sgemm(plan.left.transposed ? 'T' : 'N', plan.right.transposed ? 'T' : 'N', plan.rows,
-                 plan.columns, plan.depth, 1, left, plan.left.leading, right, plan.right.leading,
-                 plan.accumulates ? 1 : 0, result, plan.columns);
+      dnnl_sgemm(plan.left.transposed ? 'T' : 'N', plan.right.transposed ? 'T' : 'N', tile.rows,
+                 tile.columns, plan.depth, 1, tile.left, plan.left.leading, tile.right,
+                 plan.right.leading, plan.accumulates ? 1 : 0, tile.result, plan.columns);
   if (status == dnnl_out_of_memory) fail<MemoryError>("oneDNN ran out of memory");
   if (status != dnnl_success) fail<Error>("oneDNN failed with status {}", static_cast<int>(status));
 }
@@ -24,59 +50,79 @@ int blas_size(int64_t size) {
   return static_cast<int>(size);
 }
 
-template <class Gemm, class Factor, class T>
-void multiply_blas(Gemm gemm, Factor one, Factor kept, const MatmulPlan& plan, T* result,
-                   const T* left, const T* right) {
+template <class T>
+void multiply(const MatmulPlan& plan, const Tile<T>& tile) {
   const auto form = [](const MatmulPlan::Matrix& matrix) {
     return matrix.transposed ? CblasTrans : CblasNoTrans;
   };
-  gemm(CblasRowMajor, form(plan.left), form(plan.right), blas_size(plan.rows),
-       blas_size(plan.columns), blas_size(plan.depth), one, left, blas_size(plan.left.leading),
-       right, blas_size(plan.right.leading), kept, result, blas_size(plan.columns));
-}
-
-template <class T>
-void multiply_batch(const MatmulPlan& plan, int64_t batch) {
-  const auto at = [&](int operand) {
-    return plan.batches.operands[operand].address.as<T>() + plan.batches.offset_at(operand, batch);
+  const auto call = [&](auto gemm, auto one, auto kept) {
+    gemm(CblasRowMajor, form(plan.left), form(plan.right), blas_size(tile.rows),
+         blas_size(tile.columns), blas_size(plan.depth), one, tile.left,
+         blas_size(plan.left.leading), tile.right, blas_size(plan.right.leading), kept, tile.result,
+         blas_size(plan.columns));
   };
   const T one = 1;
   const T kept = plan.accumulates ? 1 : 0;
-  if constexpr (std::is_same_v<T, float>) {
-    multiply_floats(plan, at(0), at(1), at(2));
-  } else if constexpr (std::is_same_v<T, double>) {
-    multiply_blas(cblas_dgemm, one, kept, plan, at(0), at(1), at(2));
+  if constexpr (kIsComplex<T>) {
+    call(plan.dtype == DType::complex64 ? cblas_cgemm : cblas_zgemm, &one, &kept);
   } else {
-    multiply_blas(sizeof(T) == 8 ? cblas_cgemm : cblas_zgemm, &one, &kept, plan, at(0), at(1),
-                  at(2));
+    call(cblas_dgemm, one, kept);
   }
 }
 
-void multiply_batches(const MatmulPlan& plan, int64_t begin, int64_t end) {
-  for (int64_t batch = begin; batch < end; ++batch) {
-    switch (plan.dtype) {
-      case DType::float32: multiply_batch<float>(plan, batch); break;
-      case DType::float64: multiply_batch<double>(plan, batch); break;
-      case DType::complex64: multiply_batch<std::complex<float>>(plan, batch); break;
-      default: multiply_batch<std::complex<double>>(plan, batch);
+/// One size cut into nearly equal parts, at multiples of a vector.
+struct Cuts {
+  int64_t size;
+  int64_t parts = 1;
+
+  int64_t start(int64_t part) const { return std::min(round_up(size * part / parts, 16), size); }
+};
+
+template <class T>
+void multiply_all(const MatmulPlan& plan) {
+  constexpr int64_t kNarrowest = 32;
+  const int64_t batches = plan.batches.count;
+  const int64_t work =
+      batches * plan.depth * (plan.rows * plan.columns / 16 + plan.rows + plan.columns);
+  // Each tile packs its own operands, so there are few, and they are as square as can be.
+  Cuts down{plan.rows};
+  Cuts across{plan.columns};
+  const int64_t threads =
+      work < 2 * kWorkPerThread ? 1 : std::min<int64_t>(get_num_threads(), work / kWorkPerThread);
+  for (int64_t left = ceil_div(threads, batches), factor = 2; left > 1;) {
+    if (left % factor != 0) {
+      ++factor;
+      continue;
     }
+    Cuts& longer = down.size / down.parts >= across.size / across.parts ? down : across;
+    longer.parts = std::clamp<int64_t>(longer.size / kNarrowest, 1, longer.parts * factor);
+    left /= factor;
   }
+
+  parallel_for(batches * down.parts * across.parts, work, [&](int64_t begin, int64_t end) {
+    const WithoutOpenMp single_threaded;
+    for (int64_t task = begin; task < end; ++task) {
+      const auto at = [&](int operand) {
+        return plan.batches.operands[operand].address.as<T>() +
+               plan.batches.offset_at(operand, task / across.parts / down.parts);
+      };
+      const int64_t i = task / across.parts % down.parts;
+      const int64_t j = task % across.parts;
+      const int64_t row = down.start(i);
+      const int64_t column = across.start(j);
+      multiply(plan, Tile<T>{at(0) + row * plan.columns + column,
+                             at(1) + row * (plan.left.transposed ? 1 : plan.left.leading),
+                             at(2) + column * (plan.right.transposed ? plan.right.leading : 1),
+                             down.start(i + 1) - row, across.start(j + 1) - column});
+    }
+  });
 }
 
 }  // namespace
 
 void matmul(const MatmulPlan& plan) {
-  constexpr int64_t kManyBatches = 8;
-  const int64_t batches = plan.batches.count;
-  const int64_t work =
-      plan.rows * plan.columns * plan.depth / 4 + plan.depth * (plan.rows + plan.columns);
-  if (batches < kManyBatches) {
-    const Team team(work);
-    return multiply_batches(plan, 0, batches);
-  }
-  parallel_for(batches, batches * work, [&](int64_t begin, int64_t end) {
-    const Team alone(0);
-    multiply_batches(plan, begin, end);
+  visit_computed(plan.dtype, [&]<class T>() {
+    if constexpr (!std::is_integral_v<T>) multiply_all<T>(plan);
   });
 }
 

@@ -36,7 +36,7 @@ class Reduction {
  public:
   Reduction(const expr::Program& program, const ReducePlan& plan)
       : plan_(plan),
-        schedule_(Schedule::of(program)),
+        schedule_(Schedule::of(program, plan.inputs)),
         dtype_(program.outputs[0].dtype),
         parts_(is_complex(dtype_) ? 2 : 1),
         fold_(find_fold(plan.reducer, real_of(computed_as(dtype_)))) {
@@ -114,8 +114,12 @@ class Reduction {
       fold_.reset(totals[part], outers * total_rows * width);
     for (int64_t row = begin; row < end; row += rows_per_block_) {
       const int64_t rows = std::min(rows_per_block_, end - row);
-      const auto values =
-          evaluator.compute((first_outer * length + row) * inner + column, outers * rows * width);
+      const int64_t start = (first_outer * length + row) * inner + column;
+      const int64_t later = start + 2 * outers * rows * inner;
+      if (plan_.inputs.count >= kUncachedBytes / 16 && later < plan_.inputs.count) {
+        evaluator.look_ahead(later, outers * rows * width);
+      }
+      const auto values = evaluator.compute(start, outers * rows * width);
       for (int part = 0; part < parts_; ++part) {
         if (inner == 1) {
           fold_.rows(totals[part], values[part], outers, rows);

@@ -13,7 +13,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace naught::cpu::HWY_NAMESPACE {
 
-// Each lane is scanned in order, as the definition reads; speed comes from running lanes together.
+// Lanes are scanned in order, as the definition reads, and several together for speed. Long lanes
+// with floating factors are also scanned within each vector.
 
 template <class T>
 HWY_INLINE T times(T a, T b) {
@@ -64,6 +65,60 @@ struct Recurrence {
     }
   }
 
+  static constexpr bool kWithinVectors = kFactors && std::is_floating_point_v<T>;
+
+  /// One lane that lies along memory. A vector's steps are composed by doubling, unless a factor is
+  /// so far from 1 that a partial product could overflow where the running one does not.
+  template <bool kBackwards>
+  void within_vectors(int64_t offset, bool streams) const {
+    const hn::ScalableTag<T> d;
+    constexpr int kLanes = hn::MaxLanes(d);
+    const auto positions = hn::Iota(hn::RebindToSigned<decltype(d)>(), 0);
+    const auto one = hn::Set(d, 1);
+    const auto load = [&](const T* from) HWY_ATTR {
+      return kBackwards ? hn::Reverse(d, hn::LoadU(d, from)) : hn::LoadU(d, from);
+    };
+    const auto lanes_at = [&](auto values, auto indices) HWY_ATTR {
+      return hn::TableLookupLanes(values, hn::IndicesFromVec(d, indices));
+    };
+    // Begin one by one, up to where the vectors are aligned.
+    int64_t at = offset + first;
+    T state = start(at);
+    int64_t left = length - 1;
+    for (; left > 0 && (at + (kBackwards ? 0 : 1)) % kLanes != 0; --left)
+      state = next(state, at += step);
+
+    auto carried = hn::Set(d, state);
+    for (; left >= kLanes; left -= kLanes, at += kLanes * step) {
+      const int64_t low = kBackwards ? at - kLanes : at + 1;
+      auto a = load(factors + low + factor_shift);
+      auto b = kTerms ? load(terms + low) : hn::Zero(d);
+      __builtin_prefetch(factors + low + 512 * step, 0, 2);
+      if (kTerms) __builtin_prefetch(terms + low + 512 * step, 0, 2);
+      const auto size = hn::Abs(a);
+      if (HWY_UNLIKELY(!hn::AllTrue(
+              d, hn::And(hn::Lt(size, hn::Set(d, 128)), hn::Gt(size, hn::Set(d, T{1} / 128)))))) {
+        state = hn::GetLane(carried);
+        for (int i = 1; i <= kLanes; ++i) state = next(state, at + i * step);
+        carried = hn::Set(d, state);
+        continue;
+      }
+#pragma GCC unroll 4
+      for (int reach = 1; reach < kLanes; reach *= 2) {
+        const hn::DFromV<decltype(positions)> di;
+        const auto earlier = hn::Max(hn::Sub(positions, hn::Set(di, reach)), hn::Zero(di));
+        const auto none = hn::FirstN(d, reach);
+        if (kTerms) b = hn::MulAdd(a, hn::IfThenZeroElse(none, lanes_at(b, earlier)), b);
+        a = hn::Mul(a, hn::IfThenElse(none, one, lanes_at(a, earlier)));
+      }
+      const auto states = kTerms ? hn::MulAdd(a, carried, b) : hn::Mul(a, carried);
+      carried = lanes_at(states, hn::Set(hn::DFromV<decltype(positions)>(), kLanes - 1));
+      const auto ordered = kBackwards ? hn::Reverse(d, states) : states;
+      streams ? hn::Stream(ordered, d, result + low) : hn::StoreU(ordered, d, result + low);
+    }
+    for (state = hn::GetLane(carried); left > 0; --left) state = next(state, at += step);
+  }
+
   /// Lanes that lie side by side, a vector of them at a time.
   static constexpr int64_t kTile = 1024;
   void across(int64_t offset, int64_t width) const {
@@ -89,8 +144,22 @@ struct Recurrence {
 template <class Rule>
 void scan_lanes(const ScanPlan& plan) {
   constexpr int kTogether = 4;
+  constexpr int64_t kLongLane = 128;
   const Lanes lanes = plan.lanes;
   const int64_t work = 4 * lanes.outer * lanes.length * lanes.inner;
+  if constexpr (Rule::kWithinVectors) {
+    if (lanes.inner == 1 && lanes.length >= kLongLane) {
+      const bool streams = work / 4 * size_of(plan.dtype) >= kUncachedBytes;
+      return parallel_for(lanes.outer, work, [&](int64_t lane, int64_t end) {
+        const Rule rule(plan);
+        for (; lane < end; ++lane) {
+          plan.transposed ? rule.template within_vectors<true>(lane * lanes.length, streams)
+                          : rule.template within_vectors<false>(lane * lanes.length, streams);
+        }
+        if (streams) finish_streaming();
+      });
+    }
+  }
   if (lanes.inner == 1) {
     return parallel_for(lanes.outer, 2 * work, [&](int64_t lane, int64_t end) HWY_ATTR {
       const Rule rule(plan);

@@ -2,60 +2,59 @@
 
 #include <vector>
 
-#include "backends/cpu/simd/loops.h"
-#include "expr/program.h"
+#include "backends/cpu/assembler.h"
+#include "device/plan.h"
 
 namespace naught::cpu {
 
-/// A program as a list of loops over registers. A register holds one value for each element of a
-/// block; the first registers are the program's inputs as they are stored.
+/// A lowered program made ready to run: its loops fused where they can be, and its registers laid
+/// out in scratch memory.
 struct Schedule : expr::Compiled {
-  struct Step {
-    Loop loop;
-    std::array<int, 3> args;
-    int result;
-    /// Where the result goes in scratch memory, in bytes for each element of the block.
+  struct Slot {
+    /// Where it starts in scratch memory, in bytes for each element of the block.
     int scratch = 0;
-    /// The output that this step completes, or kNone.
+    int element_size = 0;
+  };
+  struct Result {
+    int id;
     int output = expr::kNone;
+    Slot slot{};
+  };
+  /// One loop or the other.
+  struct Step {
+    Loop loop = nullptr;
+    std::unique_ptr<FusedLoop> fused{};
+    std::vector<int> args{};
+    std::vector<Result> results{};
     expr::Fault fault = expr::Fault::none;
   };
-  struct Constant {
-    alignas(64) std::array<std::byte, 8 * kGroup> group;
-    int result;
-  };
-  struct Slot {
-    int scratch;
-    int element_size;
-  };
 
-  /// The cached schedule for the current SIMD target.
-  static const Schedule& of(const expr::Program& program);
-  explicit Schedule(const expr::Program& program);
+  /// The cached schedule for the current SIMD target. The program's inputs are the plan's last
+  /// operands.
+  static const Schedule& of(const expr::Program& program, const Plan& plan);
+  Schedule(const expr::Program& program, uint32_t constant_inputs);
+
+  Lowered lowered;
+  /// The prologue's steps, then from `body` those that compute, then from `storing` the rest.
+  std::vector<Step> steps;
+  size_t body = 0;
+  size_t storing = 0;
 
   std::vector<Slot> inputs;
-  std::vector<Constant> constants;
-  std::vector<Step> steps;
-  /// The steps after these only bring the outputs into their stored form.
-  size_t computing_steps = 0;
-  /// The registers of the first output's parts, before they are narrowed.
-  std::array<int, 2> parts{expr::kNone, expr::kNone};
-  /// Room to repeat those parts through a block, for when they turn out not to vary.
-  std::array<Slot, 2> spread_parts{};
-  /// Each output as it is stored.
   std::vector<Slot> outputs;
-
-  /// Two registers hold no values: one stands for absent arguments, and one points to the
-  /// position of the block.
-  int absent = 0;
-  int position = 0;
-  int register_count = 0;
-  bool reads_position = false;
+  /// Room to repeat the first output's parts through a block, if they turn out not to vary.
+  std::array<Slot, 2> spread_parts{};
   int scratch_per_element = 0;
   /// The elements in a block, chosen so that scratch memory stays in the L1 cache.
   int64_t block = 0;
   /// Roughly the simple passes that one element costs.
   int64_t cost = 0;
+
+ private:
+  void add_steps(std::span<const Lowered::Operation> operations);
+  void add_run(std::span<const Lowered::Operation> run, DType type);
+  bool is_needed_after(int id, std::span<const Lowered::Operation> run) const;
+  void assign_scratch(size_t input_count);
 };
 
 }  // namespace naught::cpu

@@ -41,7 +41,9 @@ struct Patch {
 /// Packs a patch into scratch memory, and may write up to 64 bytes past it.
 void pack(void* scratch, const void* operand, const Patch& patch, int64_t element_size);
 void unpack(void* operand, const void* scratch, const Patch& patch, int64_t element_size);
-/// A copy that bypasses the caches. Both ends are aligned to 64 bytes, and so is the length.
+/// An output this large would not stay in the caches, and streaming it saves reading it first.
+inline constexpr int64_t kUncachedBytes = 16 << 20;
+/// A copy that bypasses the caches.
 void stream(void* to, const void* from, int64_t bytes);
 void finish_streaming();
 

@@ -55,6 +55,11 @@ void pack_patch(void* scratch, const void* operand, const Patch& patch, int64_t 
     auto* to = static_cast<T*>(scratch);
     const auto* from = static_cast<const T*>(operand);
     if (patch.stride == 0) return repeat_each_row(to, from, patch);
+    if (patch.row_stride == 1 && patch.rows >= kShortRow) {
+      // Transposed: read along memory, and scatter into scratch, which is in the cache.
+      return copy_patch(to, 1, patch.length, from, patch.stride, 1,
+                        {patch.length, patch.rows, 0, 0});
+    }
     if (patch.row_stride != 0) {
       return copy_patch(to, patch.length, 1, from, patch.row_stride, patch.stride, patch);
     }
@@ -74,12 +79,18 @@ void unpack_patch(void* operand, const void* scratch, const Patch& patch, int64_
   });
 }
 
-void stream_bytes(void* to, const void* from, int64_t bytes) {
+void stream_bytes(void* destination, const void* source, int64_t bytes) {
   const hn::ScalableTag<uint32_t> d;
-  for (int64_t i = 0; i < bytes / 4; i += hn::Lanes(d)) {
-    hn::Stream(hn::Load(d, static_cast<const uint32_t*>(from) + i), d,
-               static_cast<uint32_t*>(to) + i);
+  auto* to = static_cast<std::byte*>(destination);
+  const auto* from = static_cast<const std::byte*>(source);
+  const int64_t head = std::min(-reinterpret_cast<intptr_t>(to) & (kLine - 1), bytes);
+  const int64_t tail = (bytes - head) % kLine;
+  if (head > 0) std::memcpy(to, from, head);
+  for (int64_t i = head; i < bytes - tail; i += sizeof(uint32_t) * hn::Lanes(d)) {
+    hn::Stream(hn::LoadU(d, reinterpret_cast<const uint32_t*>(from + i)), d,
+               reinterpret_cast<uint32_t*>(to + i));
   }
+  if (tail > 0) std::memcpy(to + bytes - tail, from + bytes - tail, tail);
 }
 
 uint64_t this_target() { return HWY_TARGET; }

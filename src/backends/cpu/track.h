@@ -1,0 +1,70 @@
+#pragma once
+
+#include "backends/cpu/simd/loops.h"
+#include "device/plan.h"
+
+namespace naught::cpu {
+
+/// One operand's own way through a plan, with every axis merged that it alone allows.
+class Track {
+ public:
+  Track(const Plan& plan, int operand, int64_t element_size);
+
+  /// Whether every position is the same element.
+  bool is_constant() const { return rank_ == 1 && strides_[0] == 0; }
+  int64_t stride() const { return strides_[rank_ - 1]; }
+  /// The element at `position`, and the elements from there to the end of its row.
+  std::pair<std::byte*, int64_t> locate(int64_t position) const;
+
+  /// Calls `visit(address, patch, done)` on patches that cover `count` positions from `start`.
+  template <class Visit>
+  void for_each_patch(int64_t start, int64_t count, const Visit& visit) const;
+
+ private:
+  std::byte* base_;
+  int64_t element_size_;
+  int rank_ = 0;
+  std::array<int64_t, kMaxRank> extents_;
+  std::array<int64_t, kMaxRank> strides_;
+};
+
+inline Track::Track(const Plan& plan, int operand, int64_t element_size)
+    : base_(plan.operands[operand].address.as()), element_size_(element_size) {
+  for (int axis = 0; axis < plan.rank; ++axis) {
+    const int64_t stride = plan.operands[operand].strides[axis];
+    if (rank_ > 0 && strides_[rank_ - 1] == stride * plan.extents[axis]) {
+      extents_[rank_ - 1] *= plan.extents[axis];
+    } else {
+      extents_[rank_++] = plan.extents[axis];
+    }
+    strides_[rank_ - 1] = stride;
+  }
+}
+
+inline std::pair<std::byte*, int64_t> Track::locate(int64_t position) const {
+  if (rank_ == 1) return {base_ + position * strides_[0] * element_size_, extents_[0] - position};
+  const int64_t left = extents_[rank_ - 1] - position % extents_[rank_ - 1];
+  int64_t offset = 0;
+  for (int axis = rank_ - 1; axis > 0; --axis) {
+    offset += position % extents_[axis] * strides_[axis];
+    position /= extents_[axis];
+  }
+  return {base_ + (offset + position * strides_[0]) * element_size_, left};
+}
+
+template <class Visit>
+void Track::for_each_patch(int64_t start, int64_t count, const Visit& visit) const {
+  for (int64_t done = 0; done < count;) {
+    const auto [address, left] = locate(start + done);
+    Patch patch{1, std::min(left, count - done), 1, stride()};
+    if (rank_ > 1 && patch.length == extents_[rank_ - 1]) {
+      const int64_t rows = extents_[rank_ - 2];
+      patch.rows = std::min((count - done) / left, rows - (start + done) / left % rows);
+      patch.row_stride = strides_[rank_ - 2];
+    }
+    visit(address, patch, done * element_size_);
+    done += patch.rows * patch.length;
+  }
+}
+
+}  // namespace naught::cpu
