@@ -61,7 +61,13 @@ class Shape {
     for (const int64_t size : back) front.push_back(size);
     return front;
   }
-  friend bool operator==(const Shape& a, const Shape& b) { return std::ranges::equal(a, b); }
+  friend bool operator==(const Shape& a, const Shape& b) {
+    if (a.rank_ != b.rank_) return false;
+    for (int axis = 0; axis < a.rank(); ++axis) {  // Quicker than memcmp for so few.
+      if (a[axis] != b[axis]) return false;
+    }
+    return true;
+  }
 
  private:
   [[noreturn]] static void refuse_another_axis();

@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(_C NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+nanobind_add_module(_C NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_C PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(_C PRIVATE NAUGHT_VERSION="${PROJECT_VERSION}")
 target_compile_options(_C PRIVATE -fno-plt)

@@ -30,6 +30,8 @@ nb::object returned(Argument&& result, nb::handle first) {
   return same ? nb::borrow(first) : to_python(std::move(result));
 }
 
+using Arguments = SmallVector<Argument, kMaxParameters>;
+
 class PythonOperator {
  public:
   PythonOperator(const Operator& record, bool in_place)
@@ -48,33 +50,12 @@ class PythonOperator {
 
   nb::object call(PyObject* const* args, size_t count, PyObject* names) const {
     const Call call(name.c_str());
-    const size_t own = record.parameters.size();
-    std::array<PyObject*, kMaxParameters + kExtraCount> given{};
-    if (count > positional_ + 1) {
-      fail<TypeError>("takes at most {} positional arguments, not {}", positional_ + 1, count);
+    Arguments arguments;
+    if (in_place || names != nullptr || count > positional_) {
+      return call_with_extras(args, count, names, arguments);
     }
-    for (size_t i = 0; i < count; ++i) given[i < positional_ ? i : own + kName] = args[i];
-    for (Py_ssize_t i = 0; names != nullptr && i < PyTuple_GET_SIZE(names); ++i) {
-      const size_t position = position_of(PyTuple_GET_ITEM(names, i));
-      if (given[position] != nullptr) fail<TypeError>("{} was given twice", keywords_[position]);
-      given[position] = args[count + i];
-    }
-
-    SmallVector<Argument, kMaxParameters> arguments(own);
-    for (size_t i = 0; i < own; ++i) {
-      const Parameter& parameter = record.parameters[i];
-      if (given[i] != nullptr) {
-        read_argument(parameter, given[i], arguments[i]);
-      } else if (parameter.fallback) {
-        arguments[i] = *parameter.fallback;
-      } else {
-        fail<TypeError>("the argument {} is missing", parameter.name);
-      }
-    }
-    if (!in_place && names == nullptr && count <= positional_) {
-      return returned(record.call(arguments.data()), given[0]);
-    }
-    return call_with_extras(arguments.data(), given[0], &given[own]);
+    read_arguments({args, count}, arguments);
+    return returned(record.call(arguments.data()), count > 0 ? args[0] : nullptr);
   }
 
   nb::object signature() const {
@@ -122,7 +103,42 @@ class PythonOperator {
     return found;
   }
 
-  nb::object call_with_extras(const Argument* arguments, PyObject* first, PyObject** extras) const {
+  /// Null, or the end of `given`, stands for an argument that was left out.
+  void read_arguments(std::span<PyObject* const> given, Arguments& arguments) const {
+    for (const Parameter& parameter : record.parameters) {
+      const size_t i = arguments.size();
+      if (i < given.size() && given[i] != nullptr) {
+        if (parameter.kind <= Kind::operand && is_tensor(given[i])) {
+          arguments.emplace_back(unwrap(given[i]));
+        } else {
+          read_argument(parameter, given[i], arguments.emplace_back(std::monostate()));
+        }
+      } else if (parameter.fallback) {
+        arguments.emplace_back(*parameter.fallback);
+      } else {
+        fail<TypeError>("the argument {} is missing", parameter.name);
+      }
+    }
+  }
+
+  [[gnu::noinline]] nb::object call_with_extras(PyObject* const* args, size_t count,
+                                                PyObject* names, Arguments& boxed) const {
+    const size_t own = record.parameters.size();
+    std::array<PyObject*, kMaxParameters + kExtraCount> given{};
+    if (count > positional_ + 1) {
+      fail<TypeError>("takes at most {} positional arguments, not {}", positional_ + 1, count);
+    }
+    for (size_t i = 0; i < count; ++i) given[i < positional_ ? i : own + kName] = args[i];
+    for (Py_ssize_t i = 0; names != nullptr && i < PyTuple_GET_SIZE(names); ++i) {
+      const size_t position = position_of(PyTuple_GET_ITEM(names, i));
+      if (given[position] != nullptr) fail<TypeError>("{} was given twice", keywords_[position]);
+      given[position] = args[count + i];
+    }
+    read_arguments({given.data(), own}, boxed);
+
+    const Argument* arguments = boxed.data();
+    PyObject* first = given[0];
+    PyObject* const* extras = &given[own];
     const auto extra = [&](Extra which) {
       return nb::handle(extras[which] == Py_None ? nullptr : extras[which]);
     };

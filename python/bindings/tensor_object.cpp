@@ -15,11 +15,21 @@ PyTypeObject* selected_rows_type = nullptr;
 
 namespace {
 
+/// Dead objects of exactly the type Tensor, kept for reuse as Python keeps its floats.
+std::array<PyObject*, 64> spares;
+size_t spare_count = 0;
+
 TensorObject* fields(PyObject* self) { return reinterpret_cast<TensorObject*>(self); }
 
 nb::object allocate(PyTypeObject* type, Tensor tensor) {
-  PyObject* self = type->tp_alloc(type, 0);
-  if (self == nullptr) nb::raise_python_error();
+  PyObject* self = nullptr;
+  if (type == tensor_type && spare_count > 0) {
+    self = PyObject_Init(spares[--spare_count], type);
+    PyObject_GC_Track(self);
+  } else {
+    self = type->tp_alloc(type, 0);
+    if (self == nullptr) nb::raise_python_error();
+  }
   std::construct_at(&fields(self)->tensor, std::move(tensor));
   return nb::steal(self);
 }
@@ -47,7 +57,11 @@ void destroy(PyObject* self) {
   if (fields(self)->weak_references != nullptr) PyObject_ClearWeakRefs(self);
   Py_CLEAR(fields(self)->attributes);
   std::destroy_at(&fields(self)->tensor);
-  type->tp_free(self);
+  if (type == tensor_type && spare_count < spares.size()) {
+    spares[spare_count++] = self;
+  } else {
+    type->tp_free(self);
+  }
   Py_DECREF(type);
 }
 

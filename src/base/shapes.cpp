@@ -22,16 +22,6 @@ int64_t checked_count(const Shape& shape) {
   return shape.product();
 }
 
-Shape contiguous_strides(const Shape& shape) {
-  Shape strides = shape;
-  int64_t stride = 1;
-  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-    strides[axis] = stride;
-    stride *= std::max<int64_t>(shape[axis], 1);
-  }
-  return strides;
-}
-
 bool broadcast_into(Shape& shape, const Shape& other) {
   while (shape.rank() < other.rank()) shape.insert(0, 1);
   const int lead = shape.rank() - other.rank();

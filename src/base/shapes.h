@@ -16,7 +16,15 @@ constexpr int64_t round_up(int64_t a, int64_t b) { return ceil_div(a, b) * b; }
 /// address; the products of a shape that has passed cannot overflow.
 int64_t checked_count(const Shape& shape);
 
-Shape contiguous_strides(const Shape& shape);
+inline Shape contiguous_strides(const Shape& shape) {
+  Shape strides = shape;
+  int64_t stride = 1;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    strides[axis] = stride;
+    stride *= std::max<int64_t>(shape[axis], 1);
+  }
+  return strides;
+}
 
 /// Widens `shape` to its broadcast with `other`; returns false if they do not fit.
 bool broadcast_into(Shape& shape, const Shape& other);

@@ -16,10 +16,12 @@ std::optional<Tensor> try_routine(Routine routine, const Shape& shape, DType dty
     arrays.emplace_back(&array_of(
         dense.emplace_back(input.is_contiguous() ? input : copy(input.detach(), input.dtype()))));
   }
+  // With nothing on either side there is nothing to do; with one side empty the composite knows.
+  const int64_t written = shape.product();
+  const int64_t read = first.shape.product();
   bool done = true;
   apply(
-      shape.product(), first.shape.product() > 0 ? shape.product() + first.shape.product() : 0,
-      [&] { done = false; },
+      written + read, std::min(written, read) > 0 ? written + read : 0, [&] { done = false; },
       [&](NonEmpty proof) {
         done = first.backend().try_routine({proof, routine, arrays, parameter});
       });

@@ -9,7 +9,7 @@
 
 namespace naught {
 
-/// The backend's fast kernel, if it has one and no input is empty. The result has no history.
+/// The backend's fast kernel, if it has one and nothing is empty. The result has no history.
 std::optional<Tensor> try_routine(Routine routine, const Shape& shape, DType dtype,
                                   std::initializer_list<Tensor> inputs, double parameter = 0);
 

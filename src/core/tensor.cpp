@@ -63,11 +63,10 @@ Tensor Tensor::from_memory(void* data, const Shape& shape, const Shape& strides,
   if (checked_count(shape) > 0 && (data == nullptr || !aligned)) {
     fail<ValueError>("the memory is null or not aligned for {}, so it cannot be shared", dtype);
   }
-  Array array;
-  array.storage = std::make_shared<Storage>(backend_for(place), data, std::move(owner), writable);
-  array.shape = shape;
+  Array array(shape,
+              std::make_shared<Storage>(backend_for(place), data, std::move(owner), writable),
+              dtype);
   array.strides = strides;
-  array.dtype = dtype;
   return make_tensor(std::move(array));
 }
 

@@ -67,12 +67,12 @@ bool Layout::may_repeat_elements() const {
   return false;
 }
 
-Array::Array(Backend& backend, const Shape& sizes, DType dtype)
-    : storage(std::make_shared<Storage>(backend, checked_count(sizes) * size_of(dtype))),
-      dtype(dtype) {
-  shape = sizes;
-  strides = contiguous_strides(sizes);
-}
+Array::Array(Backend& backend, const Shape& shape, DType dtype)
+    : Array(shape, std::make_shared<Storage>(backend, checked_count(shape) * size_of(dtype)),
+            dtype) {}
+
+Array::Array(const Shape& shape, std::shared_ptr<Storage> storage, DType dtype)
+    : Layout{shape, contiguous_strides(shape)}, storage(std::move(storage)), dtype(dtype) {}
 
 bool may_share_memory(const Array& a, const Array& b) {
   // Borrowed memory may be seen through several storages, so compare addresses.

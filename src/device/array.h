@@ -71,7 +71,7 @@ struct Array : Layout {
   std::shared_ptr<Storage> storage;
   DType dtype = DType::float32;
 
-  Array() {}  // NOLINT(modernize-use-equals-default): must not clear the shapes.
+  Array(const Shape& shape, std::shared_ptr<Storage> storage, DType dtype);
   /// Fresh, contiguous and unset.
   Array(Backend& backend, const Shape& shape, DType dtype);
   /// Other elements of the storage of `base`.

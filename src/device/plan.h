@@ -162,7 +162,7 @@ struct MatmulPlan {
 
 /// Composite operators for which a backend may have a fast kernel.
 enum class Routine : uint8_t {
-  one_hot,         ///< float32 rows, int64 ids in range
+  one_hot,         ///< float32 rows, int64 ids, which it checks
   pdist,           ///< distances, x; parameter: p
   pdist_backward,  ///< gradient of x, gradient of the distances, distances, x; parameter: p
 };

@@ -62,6 +62,7 @@ Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value) {
 Tensor masked_select(const Tensor& x, const Tensor& mask) {
   const Call call;
   check_mask(mask, "mask");
+  if (x.shape() == mask.shape()) return compress(x, mask);
   const Shape shape = space_of({x, mask}).shape;
   return compress(broadcast(x, shape), broadcast(mask, shape));
 }
@@ -124,9 +125,10 @@ Tensor one_hot(const Tensor& x, int64_t num_classes) {
                               ? num_classes
                               : max(convert(x, DType::int64), {}, false, -1).item().to_int() + 1;
 
-  const Tensor ids = checked_index(x, classes, /*wraps=*/false);
-  if (auto fast = try_routine(Routine::one_hot, x.shape() + Shape{classes}, DType::float32, {ids}))
+  if (auto fast = try_routine(Routine::one_hot, x.shape() + Shape{classes}, DType::float32,
+                              {convert(x, DType::int64)}))
     return *fast;
+  const Tensor ids = checked_index(x, classes, /*wraps=*/false);
   return map(kSame, {unsqueezed(ids, x.ndim()), iota(classes, x.place())}, DType::float32);
 }
 

@@ -17,6 +17,9 @@ using Operation = Lowered::Operation;
 using Xbyak::Opmask;
 using Xbyak::Zmm;
 
+constexpr size_t kLongestUnrolled = 16;
+constexpr size_t kMostHeldLiterals = 12;
+
 struct OutOfRegisters : std::exception {};
 
 /// The single- or the double-precision form of an instruction.
@@ -28,10 +31,11 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
  public:
   Assembler(const Lowered& lowered, std::span<const Operation> operations, DType type,
             const std::vector<int>& results)
-      : CodeGenerator(4096 + 256 * operations.size(), Xbyak::DontSetProtectRWE),
+      : CodeGenerator(16384 + 256 * operations.size(), Xbyak::DontSetProtectRWE),
         lowered_(lowered),
         wide_(type == DType::float64) {
-    lanes = 64 / size_of(type);
+    const int64_t vector_lanes = 64 / size_of(type);
+    lanes = operations.size() <= kLongestUnrolled ? kGroup : vector_lanes;
     find_reads(operations);
     pointed_ = reads;
     pointed_.insert(pointed_.end(), results.begin(), results.end());
@@ -40,17 +44,14 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
     const std::array preserved{rbx, rbp, r12, r13, r14, r15};
     for (const auto& each : preserved) push(each);
     for (size_t k = 0; k < pointed_.size(); ++k) mov(pointers_[k], ptr[rdi + k * sizeof(Pointer)]);
+    // Which literals have registers of their own is known only afterwards, so loading them is last.
     Xbyak::Label top;
+    Xbyak::Label preamble;
+    jmp(preamble, T_NEAR);
     align(32);
     L(top);
-    for (const Operation& operation : operations) {
-      emit(operation);
-      if (std::ranges::count(results, operation.result) > 0) store(operation.result);
-      for (const int arg : operation.args) {
-        if (--uses_[arg] == 0) release(arg);
-      }
-      if (uses_[operation.result] == 0) release(operation.result);
-    }
+    for (first_lane_ = 0; first_lane_ < lanes; first_lane_ += vector_lanes)
+      emit_vector(operations, results);
     for (size_t k = 0; k < pointed_.size(); ++k) {
       add(pointers_[k], ptr[rdi + k * sizeof(Pointer) + offsetof(Pointer, step)]);
     }
@@ -59,6 +60,10 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
     std::for_each(preserved.rbegin(), preserved.rend(), [&](const auto& each) { pop(each); });
     vzeroupper();
     ret();
+    L(preamble);
+    for (const auto& [bits, index] : held_literals_)
+      vbroadcastsd(Zmm(index), ptr[rip + literals_[bits]]);
+    jmp(top, T_NEAR);
 
     align(8);
     for (auto& [bits, label] : literals_) {
@@ -80,23 +85,45 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
     }
   }
 
+  void emit_vector(std::span<const Operation> operations, const std::vector<int>& results) {
+    std::map<int, int> left = uses_;
+    for (const Operation& operation : operations) {
+      emit(operation);
+      if (std::ranges::count(results, operation.result) > 0) store(operation.result);
+      for (const int arg : operation.args) {
+        if (--left[arg] == 0) release(arg);
+      }
+      if (left[operation.result] == 0) release(operation.result);
+    }
+  }
+
   bool is_truth(int id) const { return lowered_.sizes[id] == 1; }
   const Lowered::Constant* constant_of(int id) const {
     const auto found = std::ranges::find(lowered_.constants, id, &Lowered::Constant::result);
     return found == lowered_.constants.end() ? nullptr : &*found;
   }
   Xbyak::Address memory_of(int id) const {
-    return ptr[pointers_[std::ranges::find(pointed_, id) - pointed_.begin()]];
+    return ptr[pointers_[std::ranges::find(pointed_, id) - pointed_.begin()] +
+               first_lane_ * lowered_.sizes[id]];
   }
 
-  /// Eight bytes, repeated through a vector.
-  Zmm repeated(const Zmm& to, uint64_t bits) {
-    vbroadcastsd(to, ptr[rip + literals_[bits]]);
-    return to;
+  /// A register that holds eight bytes repeated, throughout the loop; if one can be spared.
+  std::optional<int> hold_literal(uint64_t bits) {
+    if (const auto found = held_literals_.find(bits); found != held_literals_.end())
+      return found->second;
+    const int index = 31 - static_cast<int>(held_literals_.size());
+    if (held_literals_.size() == kMostHeldLiterals || index <= highest_used_) return std::nullopt;
+    free_vectors_ &= ~(1U << index);
+    return held_literals_[bits] = index;
   }
-  Zmm spare_holding(double value) {
+  Zmm literal(uint64_t bits, const Zmm& otherwise) {
+    if (const auto index = hold_literal(bits)) return Zmm(*index);
+    vbroadcastsd(otherwise, ptr[rip + literals_[bits]]);
+    return otherwise;
+  }
+  Zmm holding(double value) {
     const uint64_t narrow = std::bit_cast<uint32_t>(static_cast<float>(value));
-    return repeated(spare_, wide_ ? std::bit_cast<uint64_t>(value) : narrow << 32 | narrow);
+    return literal(wide_ ? std::bit_cast<uint64_t>(value) : narrow << 32 | narrow, spare_);
   }
 
   int acquire(int id) {
@@ -104,20 +131,27 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
     if (free == 0) throw OutOfRegisters();
     const int index = std::countr_zero(free);
     free &= free - 1;
+    highest_used_ = std::max(highest_used_, index);
     return held_[id] = index;
   }
-  void release(int id) { (is_truth(id) ? free_masks_ : free_vectors_) |= 1U << held_.at(id); }
+  void release(int id) {
+    if (const auto held = held_.extract(id))
+      (is_truth(id) ? free_masks_ : free_vectors_) |= 1U << held.mapped();
+  }
 
   /// The machine register of a value, loaded if this is its first use.
   int fetch(int id) {
     if (const auto found = held_.find(id); found != held_.end()) return found->second;
+    const Lowered::Constant* constant = constant_of(id);
+    uint64_t bits = 0;
+    if (constant != nullptr) std::memcpy(&bits, constant->group.data(), sizeof(bits));
+    if (const auto index = constant != nullptr && !is_truth(id) ? hold_literal(bits) : std::nullopt)
+      return *index;
     const int index = acquire(id);
     const Zmm vector = is_truth(id) ? spare_ : Zmm(index);
     const Xbyak::Xmm bytes(vector.getIdx());
-    if (const Lowered::Constant* constant = constant_of(id)) {
-      uint64_t bits = 0;
-      std::memcpy(&bits, constant->group.data(), sizeof(bits));
-      repeated(vector, bits);
+    if (constant != nullptr) {
+      vbroadcastsd(vector, ptr[rip + literals_[bits]]);
     } else if (is_truth(id)) {
       wide_ ? vmovq(bytes, memory_of(id)) : vmovups(bytes, memory_of(id));
     } else {
@@ -130,7 +164,8 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
   void store(int id) {
     if (!is_truth(id)) return vmovups(memory_of(id), Zmm(held_.at(id)));
     const Xbyak::Xmm bytes(spare_.getIdx());
-    vpbroadcastb(bytes | Opmask(held_.at(id)) | T_z, ptr[rip + literals_[1]]);
+    const Xbyak::Xmm ones(literal(0x0101010101010101, spare_).getIdx());
+    vmovdqu8(bytes | Opmask(held_.at(id)) | T_z, ones);
     wide_ ? vmovq(memory_of(id), bytes) : vmovups(memory_of(id), bytes);
   }
 
@@ -167,11 +202,11 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
     const Zmm c(args[2]);
     const auto round = [&](uint8_t direction) { NAUGHT_FLOAT(vrndscale, out, a, 8 | direction); };
     const auto with_sign_of = [&](const Zmm& sign) {
-      vpternlogd(out, sign, spare_holding(-0.0), 0xd8);  // Where the third has a bit, the second.
+      vpternlogd(out, sign, holding(-0.0), 0xd8);  // Where the third has a bit, the second.
     };
     switch (operation.op) {
-      case Op::neg: return vxorps(out, a, spare_holding(-0.0));
-      case Op::abs: return vandnps(out, spare_holding(-0.0), a);
+      case Op::neg: return vxorps(out, a, holding(-0.0));
+      case Op::abs: return vandnps(out, holding(-0.0), a);
       case Op::round: return round(0);
       case Op::floor: return round(1);
       case Op::ceil: return round(2);
@@ -187,9 +222,9 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
         return NAUGHT_FLOAT(vfmadd231, out, a, b);
       case Op::copysign: vmovaps(out, a); return with_sign_of(b);
       case Op::sign:
-        vmovaps(out, spare_holding(1));
+        vmovaps(out, holding(1));
         with_sign_of(a);
-        NAUGHT_FLOAT(vcmp, spare_mask_, a, spare_holding(0), kEqualOrNaN);
+        NAUGHT_FLOAT(vcmp, spare_mask_, a, holding(0), kEqualOrNaN);
         break;
       default:
         // These give b if either is NaN.
@@ -218,6 +253,10 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
   std::vector<int> pointed_;
   std::map<int, int> uses_;
   std::map<int, int> held_;
+  std::map<uint64_t, int> held_literals_;
+  int highest_used_ = 0;
+  /// Of the vector that is being assembled, within a turn of the loop.
+  int64_t first_lane_ = 0;
   std::map<uint64_t, Xbyak::Label> literals_;
 };
 

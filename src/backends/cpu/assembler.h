@@ -12,7 +12,7 @@ namespace naught::cpu {
 
 class FusedLoop {
  public:
-  /// Each moves on by its `step` for each vector of elements.
+  /// Each moves on by its `step` for each turn of the loop.
   struct Pointer {
     const void* data;
     int64_t step;
@@ -25,7 +25,7 @@ class FusedLoop {
   void (*run)(const Pointer* pointers, int64_t count) = nullptr;
   /// The registers that it needs from before the run; constants are built in.
   std::vector<int> reads;
-  /// The elements in a vector.
+  /// The elements in one turn.
   int64_t lanes = 0;
 };
 

@@ -9,6 +9,7 @@ namespace naught::cpu {
 Evaluator::Evaluator(const Schedule& schedule, const Plan& plan, int output_count)
     : schedule_(schedule),
       output_count_(output_count),
+      looks_ahead_(schedule.slow_steps > 0 && plan.count >= kUncachedBytes / 16),
       pitch_(std::min(schedule.block, round_up(plan.count, kGroup)) + kGroup) {
   const Lowered& lowered = schedule.lowered;
   const int64_t value_bytes = schedule.scratch_per_element * pitch_;
@@ -46,27 +47,38 @@ inline void Evaluator::fetch(int input, int64_t start, int64_t count) {
 
 inline void Evaluator::fetch_inputs(int64_t start, int64_t count) {
   position_ = start;
+  if (looks_ahead_) look_ahead(start + count);
   for (int i = 0; i < std::ssize(schedule_.inputs); ++i) {
     if (!tracks_[output_count_ + i].is_constant()) fetch(i, start, count);
   }
 }
 
-void Evaluator::look_ahead(int64_t start, int64_t count) {
+void Evaluator::look_ahead(int64_t start) {
   ahead_.clear();
   for (int i = 0; i < std::ssize(schedule_.inputs); ++i) {
     const Track& track = tracks_[output_count_ + i];
     if (track.stride() != 1) continue;
-    const std::byte* first = track.locate(start).first;
-    ahead_.emplace_back(Ahead{first, first + count * schedule_.inputs[i].element_size});
+    ahead_.emplace_back(Ahead{track.locate(start).first, schedule_.inputs[i].element_size});
   }
 }
 
-// The CPU's own prefetcher stops while a step works on scratch memory, so each step asks for a
-// share of what is still to come.
-void Evaluator::prefetch(size_t shares) {
-  for (auto& [next, end] : ahead_) {
-    const std::byte* stop = next + (end - next) / static_cast<ptrdiff_t>(shares);
-    for (; next < stop; next += 64) __builtin_prefetch(next, 0, 2);
+// The CPU's own prefetcher rests during a slow step, so that runs in slices, with requests for the
+// next block between them. Anywhere else such requests only get in its way.
+void Evaluator::run_in_slices(const Schedule::Step& step, const FusedLoop::Pointer* pointers,
+                              int64_t count, unsigned varying) {
+  const size_t last = step.args.size() - 1;
+  const int64_t size = step.results[0].slot.element_size;
+  for (int64_t done = 0; done < count; done += kGroup) {
+    for (auto& [next, element_size] : ahead_) {
+      const std::byte* end = next + kGroup * element_size / schedule_.slow_steps;
+      for (; next < end; next += 64) __builtin_prefetch(next, 0, 2);
+    }
+    const auto at = [&](size_t k, bool moves) {
+      return static_cast<std::byte*>(const_cast<void*>(pointers[k].data)) +
+             (moves ? done * size : 0);
+    };
+    step.loop(at(last + 1, true), at(0, (varying & 1) != 0), at(last, (varying >> last & 1) != 0),
+              nullptr, std::min(kGroup, count - done), varying);
   }
 }
 
@@ -85,7 +97,7 @@ void Evaluator::check(const Schedule::Step& step, int64_t count) const {
 void Evaluator::run(size_t first, size_t last, int64_t count, void* const* destinations) {
   for (size_t index = first; index < last; ++index) {
     const Schedule::Step& step = schedule_.steps[index];
-    if (ahead_.size() > 0) prefetch(last - index);
+
     if (step.fault != expr::Fault::none) check(step, count);
     std::array<FusedLoop::Pointer, FusedLoop::kMaxPointers> pointers;
     const int64_t lanes = step.fused ? step.fused->lanes : 0;
@@ -110,6 +122,8 @@ void Evaluator::run(size_t first, size_t last, int64_t count, void* const* desti
     }
     if (step.fused) {
       step.fused->run(pointers.data(), whole ? round_up(count, kGroup) : kGroup);
+    } else if (step.slow && whole && ahead_.size() > 0) {
+      run_in_slices(step, pointers.data(), count, varying);
     } else {
       step.loop(written, pointers[0].data, pointers[1].data, pointers[used > 2 ? 2 : 0].data,
                 whole ? count : kGroup, varying);

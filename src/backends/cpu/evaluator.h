@@ -17,8 +17,6 @@ class Evaluator {
   void write(int64_t start, int64_t count, bool streams);
   /// Computes a block, and returns the first output's parts.
   std::array<const void*, 2> compute(int64_t start, int64_t count);
-  /// Has the inputs of a later block fetched from memory while the next one is computed.
-  void look_ahead(int64_t start, int64_t count);
 
  private:
   struct Register {
@@ -27,7 +25,7 @@ class Evaluator {
   };
   struct Ahead {
     const std::byte* next;
-    const std::byte* end;
+    int64_t element_size;
   };
 
   /// Slots are a group apart, which is the room that `pack` needs.
@@ -36,10 +34,13 @@ class Evaluator {
   void fetch_inputs(int64_t start, int64_t count);
   void run(size_t first, size_t last, int64_t count, void* const* destinations);
   void check(const Schedule::Step& step, int64_t count) const;
-  void prefetch(size_t shares);
+  void look_ahead(int64_t start);
+  void run_in_slices(const Schedule::Step& step, const FusedLoop::Pointer* pointers, int64_t count,
+                     unsigned varying);
 
   const Schedule& schedule_;
   int output_count_;
+  bool looks_ahead_;
   int64_t pitch_;
   std::byte* scratch_;
   int64_t position_ = 0;

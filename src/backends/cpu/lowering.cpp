@@ -53,10 +53,7 @@ class Lowering {
   int compute(Operation operation, int64_t size) {
     const bool varies = std::ranges::any_of(operation.args, [&](int arg) { return varies_[arg]; });
     operation.result = new_register(size, varies);
-    const bool slow = (operation.op > Op::sqrt && operation.op < Op::add) ||
-                      operation.op == Op::pow || operation.op == Op::random ||
-                      operation.op == Op::fmod;
-    if (varies) lowered_.cost += slow ? kMathCost : 1;
+    if (varies) lowered_.cost += operation.slow ? kMathCost : 1;
     return (varies ? lowered_.computing : lowered_.prologue).emplace_back(operation).result;
   }
 
@@ -100,6 +97,7 @@ class Lowering {
     }
     operation.loop =
         op == Op::cast ? find_cast(operation.type, type) : find_loop(op, operation.type);
+    operation.slow = operation.loop == nullptr || op == Op::random;
     if (operation.loop == nullptr) operation.loop = find_math_loop(op, type);
     if (op == Op::require) operation.fault = static_cast<expr::Fault>(literal);
     return compute(operation, size);

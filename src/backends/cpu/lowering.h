@@ -22,6 +22,8 @@ struct Lowered {
     /// The output that it completes, or kNone.
     int output = expr::kNone;
     expr::Fault fault = expr::Fault::none;
+    /// It takes many times as long as an addition.
+    bool slow = false;
   };
   struct Constant {
     alignas(64) std::array<std::byte, 8 * kGroup> group;

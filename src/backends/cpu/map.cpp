@@ -17,7 +17,7 @@ void run_blocks(const Schedule& schedule, const Plan& plan) {
 
   const int64_t size = schedule.outputs[0].element_size;
   const bool streams = plan.count * size >= kUncachedBytes;
-  const bool looks_ahead = plan.count >= kUncachedBytes / 16;
+
   // A short first block makes the others start on a cache line.
   const int64_t lead = reinterpret_cast<intptr_t>(plan.operands[0].address.as()) % 64 / size;
   const auto run = [&](int64_t begin, int64_t end) {
@@ -25,7 +25,7 @@ void run_blocks(const Schedule& schedule, const Plan& plan) {
     for (int64_t index = begin; index < end; ++index) {
       const int64_t start = std::max<int64_t>(index * block - lead, 0);
       const int64_t stop = std::min((index + 1) * block - lead, plan.count);
-      if (looks_ahead && index + 2 < end) evaluator.look_ahead(stop + block, block);
+
       evaluator.write(start, stop - start, streams);
     }
     if (streams) finish_streaming();

@@ -1,7 +1,10 @@
 #include <cblas.h>
 #include <dnnl.h>
 #include <omp.h>
+#include <pthread.h>
 
+#include <atomic>
+#include <thread>
 #include <utility>
 
 #include "backends/cpu/backend.h"
@@ -26,6 +29,33 @@ class WithoutOpenMp {
  private:
   int previous_ = omp_get_max_threads();
 };
+
+/// The libraries have locks, which a child would inherit held, so fork waits until nobody is
+/// inside.
+class InLibrary {
+ public:
+  InLibrary() {
+    for (++inside_; forking_ > 0; ++inside_) {
+      --inside_;
+      while (forking_ > 0) std::this_thread::yield();
+    }
+  }
+  InLibrary(const InLibrary&) = delete;
+  InLibrary& operator=(const InLibrary&) = delete;
+  ~InLibrary() { --inside_; }
+
+  static void before_fork() {
+    for (++forking_; inside_ > 0;) std::this_thread::yield();
+  }
+  static void in_parent() { --forking_; }
+  static void in_child() { forking_ = inside_ = 0; }
+
+ private:
+  static inline std::atomic<int> inside_ = 0;
+  static inline std::atomic<int> forking_ = 0;
+};
+[[maybe_unused]] const int kForkHandlers =
+    pthread_atfork(InLibrary::before_fork, InLibrary::in_parent, InLibrary::in_child);
 
 template <class T>
 struct Tile {
@@ -94,7 +124,7 @@ void multiply_all(const MatmulPlan& plan) {
       ++factor;
       continue;
     }
-    Cuts& longer = down.size / down.parts >= across.size / across.parts ? down : across;
+    Cuts& longer = down.size / down.parts > across.size / across.parts ? down : across;
     longer.parts = std::clamp<int64_t>(longer.size / kNarrowest, 1, longer.parts * factor);
     left /= factor;
   }
@@ -121,6 +151,7 @@ void multiply_all(const MatmulPlan& plan) {
 }  // namespace
 
 void matmul(const MatmulPlan& plan) {
+  const InLibrary guard;
   visit_computed(plan.dtype, [&]<class T>() {
     if constexpr (!std::is_integral_v<T>) multiply_all<T>(plan);
   });

@@ -115,10 +115,6 @@ class Reduction {
     for (int64_t row = begin; row < end; row += rows_per_block_) {
       const int64_t rows = std::min(rows_per_block_, end - row);
       const int64_t start = (first_outer * length + row) * inner + column;
-      const int64_t later = start + 2 * outers * rows * inner;
-      if (plan_.inputs.count >= kUncachedBytes / 16 && later < plan_.inputs.count) {
-        evaluator.look_ahead(later, outers * rows * width);
-      }
       const auto values = evaluator.compute(start, outers * rows * width);
       for (int part = 0; part < parts_; ++part) {
         if (inner == 1) {

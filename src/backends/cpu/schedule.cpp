@@ -9,14 +9,15 @@ namespace {
 using expr::kNone;
 using Operation = Lowered::Operation;
 
-constexpr int64_t kScratchBudget = 24 << 10;
-constexpr int64_t kLargestBlock = 1024;
+constexpr int64_t kScratchBudget = 48 << 10;
+constexpr int64_t kLargestBlock = 2048;
 
 Schedule::Step plain_step(const Operation& operation) {
   return {.loop = operation.loop,
           .args = operation.args,
           .results = {{operation.result, operation.output}},
-          .fault = operation.fault};
+          .fault = operation.fault,
+          .slow = operation.slow};
 }
 
 }  // namespace
@@ -40,6 +41,7 @@ Schedule::Schedule(const expr::Program& program, uint32_t constant_inputs)
   body = steps.size();
   add_steps(lowered.computing);
   storing = steps.size();
+  slow_steps = std::ranges::count(lowered.computing, true, &Operation::slow);
   std::ranges::transform(lowered.storing, std::back_inserter(steps), plain_step);
 
   assign_scratch(program.inputs.size());

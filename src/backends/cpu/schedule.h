@@ -27,6 +27,7 @@ struct Schedule : expr::Compiled {
     std::vector<int> args{};
     std::vector<Result> results{};
     expr::Fault fault = expr::Fault::none;
+    bool slow = false;
   };
 
   /// The cached schedule for the current SIMD target. The program's inputs are the plan's last
@@ -39,6 +40,7 @@ struct Schedule : expr::Compiled {
   std::vector<Step> steps;
   size_t body = 0;
   size_t storing = 0;
+  int64_t slow_steps = 0;
 
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
