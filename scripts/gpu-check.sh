@@ -12,7 +12,8 @@ export PYTHONPATH=$work/site PYTHONUNBUFFERED=1 NAUGHT_CACHE_DIR=$work/kernels
 if [ -e gpu-bundle.tar.xz ]; then
   [ -d "$work/usr" ] || { mkdir -p "$work" && tar -xf gpu-bundle.tar.xz -C "$work"; }
   export CMAKE_PREFIX_PATH=$work/usr
-  export LD_LIBRARY_PATH=$work/usr/lib/x86_64-linux-gnu${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  libraries=$work/usr/lib/x86_64-linux-gnu
+  export LD_LIBRARY_PATH=$libraries:$libraries/openblas-openmp${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 fi
 pytest=(python3 -m pytest -q --device gpu --ignore tests/conformance/test_paddle.py)
 
@@ -22,7 +23,8 @@ build() {
     -DCMAKE_CUDA_ARCHITECTURES=native &&
     cmake --build "$work/cmake" --target all naught_bench -- --quiet &&
     cmake --install "$work/cmake" --component python --prefix "$work/site" >/dev/null &&
-    cp -r python/naught "$work/site"
+    cp -r python/naught "$work/site" &&
+    python3 -c 'import naught; naught.set_device("gpu")'
 }
 
 # Most of the time goes to compiling kernels, so every core takes part.
@@ -34,7 +36,8 @@ tests() {
 sanitizer() {
   local tool jobs=() failed=0
   for tool in memcheck racecheck initcheck synccheck; do
-    compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no \
+    NAUGHT_POISON=0 NAUGHT_EXACT_MEMORY=1 \
+      compute-sanitizer --tool "$tool" --error-exitcode 1 --report-api-errors no \
       "${pytest[@]}" tests/devices/test_kernels.py -k 'not long' &
     jobs+=($!)
   done

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 # The library reads this once, when it is loaded.
-os.environ["NAUGHT_POISON"] = "1"
+os.environ.setdefault("NAUGHT_POISON", "1")
 
 CONFORMANCE = Path(__file__).parent / "conformance"
 

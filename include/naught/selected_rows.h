@@ -13,7 +13,7 @@ class SelectedRows : public Tensor {
   explicit SelectedRows(const Tensor& tensor);
 
   Tensor rows() const;
-  const Tensor& value() const;
+  Tensor value() const;
   int64_t height() const { return shape()[0]; }
 
   /// Repeated rows add up.

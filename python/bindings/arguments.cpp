@@ -11,10 +11,6 @@
 namespace naught::python {
 namespace {
 
-bool is_sequence(nb::handle object) {
-  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
-}
-
 std::optional<Scalar> read_scalar(nb::handle object) {
   if (is_tensor(object)) return unwrap(object).item();
   if (auto number = read_number(object)) return number;
@@ -49,8 +45,9 @@ std::optional<std::vector<Tensor>> read_tensors(nb::handle object) {
 
 template <class T>
 bool keep(std::optional<T>&& value, Argument& argument) {
-  if (value) argument = *std::move(value);
-  return value.has_value();
+  if (!value) return false;
+  argument = *std::move(value);
+  return true;
 }
 
 bool try_read(Kind kind, nb::handle object, Argument& argument) {

@@ -9,6 +9,10 @@
 
 namespace naught::python {
 
+inline bool is_sequence(nb::handle object) {
+  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
+}
+
 /// A Python or NumPy number; not a tensor.
 std::optional<Scalar> read_number(nb::handle object);
 /// Anything with __index__, a one-element integer tensor included.

@@ -96,6 +96,13 @@ Tensor copy_to(const Tensor& source, DType dtype, Place place) {
   return source.place() == place ? copy(source, dtype) : convert(source, dtype).to(place);
 }
 
+bool starts_with_tensor(nb::handle data) {
+  nb::object first = nb::borrow(data);
+  for (int depth = 0; depth < kMaxRank && is_sequence(first) && nb::len(first) > 0; ++depth)
+    first = first[0];
+  return is_tensor(first);
+}
+
 nb::object as_array(nb::handle data) {
   try {
     return numpy().attr("asarray")(data);
@@ -173,7 +180,7 @@ Tensor share_ndarray(nb::handle array) { return share(array, /*from_numpy=*/true
 
 Tensor tensor_from(nb::handle data, std::optional<DType> dtype, Place place) {
   if (is_tensor(data)) return copy_to(unwrap(data), dtype.value_or(unwrap(data).dtype()), place);
-  const bool typed = is_ndarray(data) || is_numpy_number(data);
+  const bool typed = is_ndarray(data) || is_numpy_number(data) || starts_with_tensor(data);
   const auto untyped = [&](DType own) {
     if (typed || own < DType::float64 || own == DType::complex64) return own;
     return is_complex(own) ? complex_of(get_default_dtype()) : get_default_dtype();

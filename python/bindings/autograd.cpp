@@ -39,7 +39,8 @@ Node::Observers* own_observers(const Tensor& tensor) {
   if (node == nullptr || !node->observers) return nullptr;
   const bool as_leaf = node == impl.leaf.get();
   const auto holders = as_leaf ? impl.leaf.use_count() : impl.history.node.use_count();
-  return holders == (as_leaf && impl.history ? 2 : 1) ? node->observers.get() : nullptr;
+  const int own = (as_leaf && impl.history ? 2 : 1) + (impl.last_write.node.get() == node ? 1 : 0);
+  return holders == own ? node->observers.get() : nullptr;
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 #include "base/small_vector.h"
 #include "bindings.h"
 #include "naught/in_place.h"
-#include "naught/op.h"
+#include "naught/ops/creation.h"
 
 // One Python type serves every operator: it matches the arguments to the record's parameters.
 
@@ -30,6 +30,7 @@ nb::object returned(Argument&& result, nb::handle first) {
   return same ? nb::borrow(first) : to_python(std::move(result));
 }
 
+constexpr size_t kNowhere = std::numeric_limits<int>::max();
 using Arguments = SmallVector<Argument, kMaxParameters>;
 
 class PythonOperator {
@@ -39,6 +40,12 @@ class PythonOperator {
     for (const Parameter& parameter : record.parameters) {
       keywords_.push_back(parameter.name);
       if (!parameter.keyword_only) ++positional_;
+    }
+    // The last required parameter, if it is a shape.
+    const auto optional = std::ranges::find_if(
+        record.parameters, [](const Parameter& each) { return each.fallback.has_value(); });
+    if (optional != record.parameters.begin() && std::prev(optional)->kind == Kind::shape) {
+      shape_at_ = optional - record.parameters.begin() - 1;
     }
     const bool factory = (record.forms & kFactory) != 0;
     keywords_.insert(keywords_.end(), {"name", record.returns_tensor && !in_place ? "out" : "",
@@ -50,6 +57,8 @@ class PythonOperator {
 
   nb::object call(PyObject* const* args, size_t count, PyObject* names) const {
     const Call call(name.c_str());
+    if (count > shape_at_ + 1 && PyLong_Check(args[shape_at_ + 1]))
+      return call_with_sizes(args, count, names);
     Arguments arguments;
     if (in_place || names != nullptr || count > positional_) {
       return call_with_extras(args, count, names, arguments);
@@ -103,6 +112,17 @@ class PythonOperator {
     return found;
   }
 
+  /// Paddle also takes a shape as separate integers: `x.reshape(2, 3)`.
+  nb::object call_with_sizes(PyObject* const* args, size_t count, PyObject* names) const {
+    nb::list sizes;
+    for (size_t i = shape_at_; i < count; ++i) sizes.append(nb::handle(args[i]));
+    std::vector<PyObject*> regular(args, args + shape_at_);
+    regular.push_back(sizes.ptr());
+    regular.insert(regular.end(), args + count,
+                   args + count + (names != nullptr ? PyTuple_GET_SIZE(names) : 0));
+    return call(regular.data(), shape_at_ + 1, names);
+  }
+
   /// Null, or the end of `given`, stands for an argument that was left out.
   void read_arguments(std::span<PyObject* const> given, Arguments& arguments) const {
     for (const Parameter& parameter : record.parameters) {
@@ -153,8 +173,16 @@ class PythonOperator {
 
     nb::object result;
     if (destination) {
-      update(unwrap(destination),
-             [&](const Tensor&) { return std::get<Tensor>(record.call(arguments)); });
+      Tensor& target = unwrap(destination);
+      update(target, [&](const Tensor&) {
+        Tensor value = std::get<Tensor>(record.call(arguments));
+        // As in Paddle, `out` takes the result's shape.
+        if (!in_place && value.shape() != target.shape() && target.stop_gradient()) {
+          const DeviceGuard beside(target.place());
+          target.set_data(empty(value.shape(), target.dtype()));
+        }
+        return value;
+      });
       result = nb::borrow(destination);
     } else {
       Argument value = record.call(arguments);
@@ -172,6 +200,7 @@ class PythonOperator {
   }
 
   size_t positional_ = 0;
+  size_t shape_at_ = kNowhere;
   /// The record's parameters, then the extras; empty for an extra that it does not take.
   std::vector<std::string_view> keywords_;
   std::vector<PyObject*> interned_;

@@ -26,11 +26,16 @@ Index read_index(nb::handle entry) {
     return Slice{slice_bound(slice->start), slice_bound(slice->stop),
                  slice_bound(slice->step).value_or(1)};
   }
-  if (is_tensor(entry)) return unwrap(entry);
+  if (is_tensor(entry)) {
+    // As in Paddle, one position gives a view.
+    const Tensor& tensor = unwrap(entry);
+    return tensor.ndim() == 0 && is_integer(tensor.dtype()) ? Index(tensor.item().to_int())
+                                                            : tensor;
+  }
   if (const auto number = read_number(entry)) {
     if (number->dtype() == DType::int64) return number->to_int();
     if (number->dtype() == DType::boolean) return index_from(entry);
-  } else if (PyList_Check(raw) || PyTuple_Check(raw) || PyRange_Check(raw) || is_ndarray(entry)) {
+  } else if (is_sequence(entry) || PyRange_Check(raw) || is_ndarray(entry)) {
     return index_from(entry);
   }
   fail<TypeError>("an index must be an integer, a slice, None, ..., a mask or positions, not {}",

@@ -273,7 +273,6 @@ _MEMBERS = {
     "is_integer": _dtypes.is_integer,
 }
 _ALIASES = {
-    "astype": "cast",
     "clear_gradient": "clear_grad",
     "floor_mod": "remainder",
     "floor_mod_": "remainder_",

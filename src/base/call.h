@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include <atomic>
 
 namespace naught {
 
@@ -46,20 +46,35 @@ class LongCall {
     void* (*leave)() = nullptr;
     void (*reenter)(void*) = nullptr;
   };
-  static void install(Hooks hooks) { hooks_ = hooks; }
+  static void install(Hooks hooks);
 
-  explicit LongCall(bool is_long = true)
-      : state_(is_long && hooks_.leave != nullptr ? hooks_.leave() : nullptr) {}
+  /// For waiting.
+  LongCall() : state_(leave()) {}
+  /// For a kernel, if it is long.
+  explicit LongCall(bool is_long) : is_kernel_(is_long) {
+    if (!is_long) return;
+    ++kernels_;
+    state_ = leave();
+  }
   LongCall(const LongCall&) = delete;
   LongCall& operator=(const LongCall&) = delete;
   // Python ends a daemon thread at exit by unwinding it from inside `reenter`.
   ~LongCall() noexcept(false) {
+    if (is_kernel_) --kernels_;
     if (state_ != nullptr) hooks_.reenter(state_);
   }
 
+  /// Called with the host language's lock, before memory is taken from a tensor that another
+  /// thread's kernel may be reading.
+  static void wait_for_kernels();
+
  private:
+  static void* leave() { return hooks_.leave != nullptr ? hooks_.leave() : nullptr; }
+
   static Hooks hooks_;
-  void* state_;
+  static std::atomic<int> kernels_;
+  bool is_kernel_ = false;
+  void* state_ = nullptr;
 };
 
 }  // namespace naught

@@ -28,7 +28,7 @@ Tensor compact(const Tensor& source, const Tensor& mask, const Selection& select
 
 }  // namespace
 
-Tensor compress(const Tensor& x, const Tensor& mask) {
+Tensor compress(const Tensor& x, const Tensor& mask, std::optional<int64_t> known_count) {
   const Tensor flags = dense_copy_if_needed(mask);
   const Array& array = array_of(flags);
   check_same_device(array_of(x).backend(), array.backend());
@@ -36,7 +36,7 @@ Tensor compress(const Tensor& x, const Tensor& mask) {
   apply(
       1, flags.numel(), [&] { selection.count = 0; },
       [&](NonEmpty proof) {
-        selection = array.backend().count(proof, array.address(), flags.numel());
+        selection = array.backend().count(proof, array.address(), flags.numel(), known_count);
       });
   return compact(x, flags, selection, /*spreads=*/false);
 }

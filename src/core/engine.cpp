@@ -92,12 +92,11 @@ class Engine {
       Tensor& gradient = grads[hook->output];
       if (!gradient.defined()) continue;
       gradient = exclusive(std::move(gradient));  // The hook may write to it.
+      const Tensor form = gradient.detach();
       const Call::Suspended user_code;
-      const auto replacement = hook->function(gradient);
+      const Tensor replacement = hook->function(gradient).value_or(gradient);
       const Call call("a hook");
-      if (!replacement) continue;
-      gradient =
-          checked_gradient(*replacement, gradient.shape(), gradient.dtype(), gradient.place());
+      gradient = checked_gradient(replacement, form.shape(), form.dtype(), form.place());
     }
     for (const auto& [output, leaf] : observers.retainers) {
       if (!aimed_ && grads[output].defined()) leaf->add(grads[output]);

@@ -102,8 +102,8 @@ void Tensor::set_stop_gradient(bool stop) {
   TensorImpl& impl = impl_of(*this);
   if (!stop || impl.leaf) leaf_of(*this).frozen = stop;
   impl.history = stop ? Edge{} : Edge{impl.leaf};
-  // A view that was never in a graph still writes through to its base's history.
-  if (impl.base && (!stop || impl.base->history)) impl.base.reset();
+  impl.base.reset();
+  if (impl_.use_count() == 1) impl.last_write = {};  // No view can need it.
 }
 
 void Tensor::set_data(const Tensor& other) {
@@ -116,7 +116,10 @@ void Tensor::set_data(const Tensor& other) {
     const bool kept = same_form && is_inexact(other.dtype());
     impl_->leaf->set(kept ? convert(gradient->to(other.place()), other.dtype()) : Tensor());
   }
+  LongCall::wait_for_kernels();
   impl_->array = array_of(other);
+  ++impl_->generation;
+  impl_->last_write = {};
   impl_->base.reset();
 }
 

@@ -70,8 +70,9 @@ Tensor Backward::saved(int slot) const {
 
 const Edge& history_of(const Tensor& tensor) {
   TensorImpl& impl = impl_of(tensor);
-  if (impl.base && impl.base->writes != impl.writes) {
-    const Tensor base(impl.base);
+  if (base_of(impl) && impl.base->writes != impl.writes) {
+    const Tensor base = make_tensor(impl.base->array);
+    impl_of(base).history = impl.base->last_write;
     const GradMode recording(true);
     rewrite_history(impl, impl_of(read_window(base, Window(array_of(base), impl.array))).history);
     impl.writes = impl.base->writes;
@@ -85,6 +86,7 @@ void rewrite_history(TensorImpl& impl, Edge edge) {
       std::erase(old.node->observers->retainers, std::pair(old.output, impl.leaf)) > 0 && edge) {
     edge.node->observe().retainers.emplace_back(edge.output, impl.leaf);
   }
+  if (!impl.base) impl.last_write = edge;
   impl.history = std::move(edge);
   ++impl.writes;
 }
@@ -107,7 +109,8 @@ bool needs_gradient(const Operand& operand) {
 }
 
 bool is_recording(Operands inputs) {
-  return std::ranges::any_of(inputs, needs_gradient) && grad_enabled;
+  // Every view is brought up to date now, since its new history must be older than the node.
+  return std::ranges::count_if(inputs, needs_gradient) > 0 && grad_enabled;
 }
 
 void connect(Node& node, Operands inputs) {

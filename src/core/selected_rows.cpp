@@ -27,7 +27,7 @@ void SelectedRows::assemble(const Tensor& rows, const Tensor& value, int64_t hei
   form.shape[0] = height;
   checked_count(form.shape);
   static_cast<Tensor&>(*this) = make_tensor(std::move(form));
-  impl()->sparse = std::make_unique<SparseRows>(SparseRows{rows, value});
+  impl()->sparse = std::make_unique<SparseRows>(SparseRows{rows, reshaped(value, value.shape())});
 }
 
 SelectedRows SelectedRows::with_value(const Tensor& value) const {
@@ -39,7 +39,11 @@ SelectedRows SelectedRows::with_value(const Tensor& value) const {
 
 // A copy, since the rows have been checked and must not change.
 Tensor SelectedRows::rows() const { return copy(impl()->sparse->rows, DType::int64); }
-const Tensor& SelectedRows::value() const { return impl()->sparse->value; }
+// A view, for the same reason.
+Tensor SelectedRows::value() const {
+  const Tensor& own = impl()->sparse->value;
+  return reshaped(own, own.shape());
+}
 
 Tensor SelectedRows::to_dense() const {
   const Call call;

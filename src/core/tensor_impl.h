@@ -34,10 +34,14 @@ struct TensorImpl {
   Edge history;
   /// Holds the gradient.
   std::shared_ptr<Leaf> leaf;
-  /// For a view, the tensor whose history a write through it changes.
+  /// For a view, the tensor whose history a write through it changes. Read it through `base_of`.
   std::shared_ptr<TensorImpl> base;
   /// Counts the recorded writes. A view that is behind its base has an outdated history.
   uint64_t writes = 0;
+  /// The history after the last of them, for those views.
+  Edge last_write;
+  /// Counts the times that the tensor was given other data, which ends its views' tie to it.
+  uint64_t generation = 0;
 
   std::string name;
 };
@@ -47,6 +51,11 @@ struct TensorImpl {
 inline TensorImpl& impl_of(const Tensor& tensor) {
   if (!tensor.defined()) refuse_operand(tensor);
   return *tensor.impl();
+}
+
+inline const std::shared_ptr<TensorImpl>& base_of(TensorImpl& impl) {
+  if (impl.base && impl.base->generation != impl.generation) impl.base.reset();
+  return impl.base;
 }
 
 /// Throws unless the tensor is dense.

@@ -13,7 +13,8 @@ Tensor view_of(const Tensor& x, const Layout& layout) {
   Tensor view = make_tensor(array_of(x), layout);
   if (is_inexact(x.dtype()) && is_grad_enabled()) {
     TensorImpl& impl = impl_of(view);
-    impl.base = x.impl()->base ? x.impl()->base : x.impl();
+    impl.base = base_of(impl_of(x)) ? x.impl()->base : x.impl();
+    impl.generation = impl.base->generation;
     impl.writes = impl.base->writes;
   }
   return view;

@@ -13,7 +13,7 @@ namespace naught {
 namespace {
 
 Tensor root_of(const Tensor& tensor) {
-  return tensor.impl()->base ? Tensor(tensor.impl()->base) : tensor;
+  return base_of(impl_of(tensor)) ? Tensor(tensor.impl()->base) : tensor;
 }
 
 /// The write becomes part of the history of the whole tensor, from which views take theirs.
@@ -49,7 +49,9 @@ bool check_write(const Tensor& destination, Operands sources) {
         "clone it first",
         array.shape, array.strides);
   }
-  if (!is_inexact(array.dtype) || !(is_recording(sources) || is_recording({destination}))) {
+  const bool writes_history = is_recording({destination});
+  const bool reads_history = is_recording(sources);
+  if (!is_inexact(array.dtype) || !(writes_history || reads_history)) {
     return false;
   }
   const Tensor root = root_of(destination);
@@ -57,7 +59,7 @@ bool check_write(const Tensor& destination, Operands sources) {
     fail<ValueError>(
         "cannot change a leaf with stop_gradient=False in place, except under no_grad");
   }
-  if (array_of(root).storage != array.storage || array_of(root).may_repeat_elements()) {
+  if (array_of(root).may_repeat_elements()) {
     fail<ValueError>("cannot record a write through this view; clone it first");
   }
   return true;
@@ -111,7 +113,7 @@ Tensor& update(Tensor& x, const std::function<Tensor(const Tensor&)>& compute) {
   }
   const bool recording = check_write(x, {result});
   if (recording) rescue_saved(result, first_node, *array_of(x).storage);
-  if (!recording || x.impl()->base) {
+  if (!recording || base_of(impl_of(x))) {
     map_into(x, kIdentity, {result});
     return x;
   }

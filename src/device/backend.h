@@ -47,7 +47,8 @@ class Backend {
   virtual void reduce(const expr::Program& program, const ReducePlan& plan) = 0;
   virtual void scan(const ScanPlan& plan) = 0;
   virtual void sort(const SortPlan& plan) = 0;
-  virtual Selection count(NonEmpty, Address mask, int64_t length) = 0;
+  /// A count that is `known` beforehand saves waiting for it.
+  virtual Selection count(NonEmpty, Address mask, int64_t length, std::optional<int64_t> known) = 0;
   virtual void compact(const CompactPlan& plan) = 0;
   virtual void gather(const IndexPlan& plan) = 0;
   /// Adding is asked only for dtypes that arithmetic is done in.

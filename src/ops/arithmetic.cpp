@@ -77,13 +77,14 @@ Tensor clip(const Tensor& x, const std::optional<Operand>& min, const std::optio
     return kLower(kRaise(x, low), high);
   });
   const Call call;
-  if (!max) return min ? map(kAtLeast, {x, *min}) : copy(x, x.dtype());
-  if (!min) return map(kAtMost, {x, *max});
-  if (!min->is_tensor() && !max->is_tensor() &&
+  if (!min && !max) return copy(x, x.dtype());
+  if (min && max && !min->is_tensor() && !max->is_tensor() &&
       min->scalar().to_double() > max->scalar().to_double()) {
     fail<ValueError>("min {} is above max {}", min->scalar(), max->scalar());
   }
-  return map(kBetween, {x, *min, *max});
+  const auto dtype = is_floating(x.dtype()) ? std::optional(x.dtype()) : std::nullopt;
+  if (min && max) return map(kBetween, {x, *min, *max}, dtype);
+  return min ? map(kAtLeast, {x, *min}, dtype) : map(kAtMost, {x, *max}, dtype);
 }
 
 Tensor scale(const Tensor& x, const Operand& scale, const Operand& bias, bool bias_after_scale) {

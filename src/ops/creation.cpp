@@ -76,8 +76,13 @@ Tensor arange(Scalar start, std::optional<Scalar> end, Scalar step, std::optiona
   const DType widest = std::max({first.dtype(), last.dtype(), step.dtype()});
   if (is_complex(widest)) fail<TypeError>("start, end and step must be real");
   const bool whole = !is_floating(widest);
-  return generate(kSteps, {first, step}, {arange_count(first, last, step, whole)},
-                  dtype.value_or(whole ? DType::int64 : get_default_dtype()), get_device());
+  const DType result = dtype.value_or(whole ? DType::int64 : get_default_dtype());
+  int64_t count = arange_count(first, last, step, whole);
+  // A last step that falls short of the end by rounding alone, as in (1, 1.3, 0.1), is not taken.
+  const double left =
+      (last.to_double() - first.to_double()) / step.to_double() - static_cast<double>(count - 1);
+  if (!whole && result != DType::float64 && count > 1 && left < 1e-9) --count;
+  return generate(kSteps, {first, step}, {count}, result, get_device());
 }
 
 Tensor linspace(double start, double stop, int64_t num, std::optional<DType> dtype) {
@@ -110,6 +115,11 @@ Tensor contiguous(const Tensor& x) {
 }
 
 Tensor cast(const Tensor& x, DType dtype) {
+  const Call call;
+  return copy(x, dtype);
+}
+
+Tensor astype(const Tensor& x, DType dtype) {
   const Call call;
   return convert(x, dtype);
 }

@@ -141,7 +141,7 @@ Tensor expand(const Tensor& x, const Shape& shape) {
   }
   checked_count(target);
   check_broadcasts_to(x.shape(), target);
-  return target == x.shape() ? reshaped(x, target) : broadcast(x, target);
+  return copy(broadcast(x, target), x.dtype());
 }
 
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
@@ -202,7 +202,9 @@ Tensor stack(const std::vector<Tensor>& x, int64_t axis) {
 std::vector<Tensor> split(const Tensor& x, const Sections& num_or_sections, int64_t axis) {
   const Call call;
   const int along = existing_axis(x, axis);
-  return pieces(x, along, section_sizes(num_or_sections, x.shape()[along]));
+  std::vector<Tensor> parts = pieces(x, along, section_sizes(num_or_sections, x.shape()[along]));
+  for (Tensor& part : parts) part = copy(part, x.dtype());
+  return parts;
 }
 
 std::vector<Tensor> chunk(const Tensor& x, int64_t chunks, int64_t axis) {

@@ -56,7 +56,8 @@ struct Band {
     const Tensor all = distances(unsqueezed(narrowed(x, 0, first_row, rows), 1),
                                  narrowed(x, 0, first_row, later), p);
     const Tensor positions = unsqueezed(iota(later, x.place()), 1);
-    return compress(all, map(kBefore, {unsqueezed(narrowed(positions, 0, 0, rows), 1), positions}));
+    return compress(all, map(kBefore, {unsqueezed(narrowed(positions, 0, 0, rows), 1), positions}),
+                    pairs);
   }
 };
 

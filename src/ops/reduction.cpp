@@ -37,7 +37,7 @@ Tensor extremum(const Tensor& x, const Reduction& reduction, const std::optional
       Domain::kAny, [](Value x, Value high) { return select(x > high, high, x); });
   if (is_complex(x.dtype())) fail<TypeError>("{} is not supported", x.dtype());
   if (!initial) require_candidates(x, reduction.axes);
-  const Tensor found = reduce(kIdentity, {x}, reduction);
+  Tensor found = reduce(kIdentity, {x}, reduction);
   if (!initial) return found;
   return map(reduction.reducer == Reducer::max ? kAtLeast : kAtMost,
              {found, filled({}, *initial, x.dtype(), x.place())});
@@ -91,6 +91,7 @@ Tensor variance(const Tensor& x, const Axes& axis, bool unbiased, bool keepdim) 
 
 Tensor sum(const Tensor& x, const Axes& axis, std::optional<DType> dtype, bool keepdim) {
   const Call call;
+  if (dtype == DType::boolean) return any(x, axis, keepdim);
   return reduce(kIdentity, {x}, along(Reducer::sum, x, axis, keepdim),
                 dtype.value_or(is_inexact(x.dtype()) ? x.dtype() : DType::int64));
 }

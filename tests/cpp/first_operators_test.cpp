@@ -23,7 +23,7 @@ INSTANTIATE_TEST_SUITE_P(, FirstOperators,
 TEST_P(FirstOperators, LossesOfAnEmptyBatch) {
   const Shape shape{0, 10, 5};
   const Tensor label = zeros(shape, GetParam());
-  const std::function<Tensor(const Tensor&, std::string_view)> losses[] = {
+  const std::vector<std::function<Tensor(const Tensor&, std::string_view)>> losses = {
       [&](auto& x, auto reduction) { return kl_div(x, label, reduction); },
       [&](auto& x, auto reduction) { return hinge_embedding_loss(x, label, 1.0, reduction); },
       [&](auto& x, auto reduction) { return l1_loss(x, label, reduction); },
@@ -137,7 +137,7 @@ TEST_P(FirstOperators, SincKeepsItsDigitsNearZero) {
 
 TEST_P(FirstOperators, ClassificationOfDenseAndRowSparseTensors) {
   const Tensor x = values({1, kInfinity, -kInfinity, kNaN});
-  const std::pair<Tensor (*)(const Tensor&), std::vector<double>> cases[] = {
+  const std::vector<std::pair<Tensor (*)(const Tensor&), std::vector<double>>> cases = {
       {isfinite, {1, 0, 0, 0}}, {isinf, {0, 1, 1, 0}},    {isnan, {0, 0, 0, 1}},
       {isposinf, {0, 1, 0, 0}}, {isneginf, {0, 0, 1, 0}},
   };

@@ -21,7 +21,7 @@ NAUGHT_OP(Tensor, t, (const Tensor& input), kPure,
 NAUGHT_OP(Tensor, flip, (const Tensor& x, const Axes& axis), kPure,
           "A copy with the given axes reversed.");
 NAUGHT_OP(Tensor, expand, (const Tensor& x, const Shape& shape), kPure,
-          "A view of x broadcast to `shape`, in which -1 keeps an axis.");
+          "A copy of x broadcast to `shape`, in which -1 keeps an axis.");
 NAUGHT_OP(Tensor, broadcast_to, (const Tensor& x, const Shape& shape), kPure,
           "The same as expand.");
 NAUGHT_OP(Tensor, tile, (const Tensor& x, const Shape& repeat_times), kPure,
@@ -33,9 +33,9 @@ NAUGHT_OP(Tensor, stack, (const std::vector<Tensor>& x, int64_t axis = 0), kFunc
           "The tensors joined along a new axis.");
 NAUGHT_OP(std::vector<Tensor>, split,
           (const Tensor& x, const Sections& num_or_sections, int64_t axis = 0), kPure,
-          "Views of consecutive pieces: so many equal ones, or ones of the given sizes.");
+          "Copies of consecutive pieces: so many equal ones, or ones of the given sizes.");
 NAUGHT_OP(std::vector<Tensor>, chunk, (const Tensor& x, int64_t chunks, int64_t axis = 0), kPure,
-          "Views of `chunks` equal pieces.");
+          "Copies of `chunks` equal pieces.");
 NAUGHT_OP(std::vector<Tensor>, unbind, (const Tensor& input, int64_t axis = 0), kPure,
           "A view for each position along `axis`, without that axis.");
 

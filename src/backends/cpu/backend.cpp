@@ -39,7 +39,8 @@ class CpuBackend final : public Backend {
   }
   void scan(const ScanPlan& plan) override { cpu::scan(plan); }
   void sort(const SortPlan& plan) override { cpu::sort(plan); }
-  Selection count(NonEmpty /*proof*/, Address mask, int64_t length) override {
+  Selection count(NonEmpty /*proof*/, Address mask, int64_t length,
+                  std::optional<int64_t> /*known*/) override {
     return cpu::count(mask, length);
   }
   void compact(const CompactPlan& plan) override { cpu::compact(plan); }

@@ -75,7 +75,7 @@ class CudaBackend final : public gpu::GpuBackend {
   bool multiplies(DType /*dtype*/) const override { return true; }
 
   void scan(const ScanPlan& plan) override {
-    constexpr int64_t kLongLane = 1 << 16;
+    constexpr int64_t kLongLane = 1 << 13;
     const auto [outer, length, inner] = plan.lanes;
     if (outer * inner > 1 || length < kLongLane || plan.transposed || is_complex(plan.dtype) ||
         (plan.factors && plan.terms)) {

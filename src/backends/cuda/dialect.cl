@@ -13,6 +13,21 @@ typedef unsigned long long u64;
 #define LOCAL_ID ((int)threadIdx.x)
 #define GROUP_ID ((i64)blockIdx.x)
 
+// A plain assignment is split into stores of single floats.
+template <int kBytes> struct Piece { typedef unsigned Type; };
+template <> struct Piece<8> { typedef uint2 Type; };
+template <> struct Piece<16> { typedef uint4 Type; };
+template <> struct Piece<2> { typedef unsigned short Type; };
+template <class Pack>
+FUNCTION void STORE_PACK(Pack* to, const Pack& pack) {
+  typename Piece<alignof(Pack)>::Type piece;
+#pragma unroll
+  for (int i = 0; i < sizeof(Pack) / sizeof(piece); ++i) {
+    memcpy(&piece, (const char*)&pack + i * sizeof(piece), sizeof(piece));
+    __stwb((decltype(piece)*)to + i, piece);
+  }
+}
+
 #define bits_f32 __uint_as_float
 #define f32_bits __float_as_uint
 #define bits_f64 __longlong_as_double

@@ -1,6 +1,7 @@
 #include "backends/cuda/queues.h"
 
 #include <bit>
+#include <cstdlib>
 #include <utility>
 
 #include "base/fail.h"
@@ -8,7 +9,8 @@
 namespace naught::cuda {
 namespace {
 
-constexpr int64_t kLargestSpare = 16 << 20;
+/// NAUGHT_EXACT_MEMORY turns the spares off, so that a sanitizer sees where buffers end and die.
+const int64_t kLargestSpare = std::getenv("NAUGHT_EXACT_MEMORY") != nullptr ? 0 : 16 << 20;
 constexpr int64_t kMaxSpareBytes = 512 << 20;
 
 int64_t size_class(int64_t bytes) {

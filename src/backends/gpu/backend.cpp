@@ -50,6 +50,7 @@ const GpuBackend::ProgramKernel& GpuBackend::kernel_of(const expr::Program& prog
     made->kernel =
         kernel_from(reducer ? reduce_source(program, *reducer, rank) : map_source(program, rank));
     made->width = width_of(program);
+    made->turns = turns_of(program);
     made->may_fault =
         std::ranges::count(program.code, expr::Op::require, &expr::Instruction::op) > 0;
     return made;

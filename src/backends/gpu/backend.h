@@ -41,7 +41,7 @@ class GpuBackend : public Backend {
   void reduce(const expr::Program& program, const ReducePlan& plan) final;
   void scan(const ScanPlan& plan) override;
   void sort(const SortPlan& plan) override;
-  Selection count(NonEmpty proof, Address mask, int64_t length) final;
+  Selection count(NonEmpty proof, Address mask, int64_t length, std::optional<int64_t> known) final;
   void compact(const CompactPlan& plan) final;
   void gather(const IndexPlan& plan) final;
   void scatter(const IndexPlan& plan, bool adds) final;
@@ -74,6 +74,7 @@ class GpuBackend : public Backend {
   struct ProgramKernel : expr::Compiled {
     void* kernel;
     int width;
+    int turns;
     bool may_fault;
   };
 

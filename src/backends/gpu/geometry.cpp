@@ -12,13 +12,14 @@ int64_t power_of_two_above(int64_t count) {
 
 }  // namespace
 
-void add_walk(Arguments& arguments, const Plan& plan, const OperandForms& forms) {
+bool add_walk(Arguments& arguments, const Plan& plan, const OperandForms& forms) {
   const int capacity = rank_capacity(plan);
   const auto add_axes = [&](const auto& values) {
     for (int i = 0; i < capacity; ++i) arguments.add(i < plan.rank ? values[plan.rank - 1 - i] : 0);
   };
-  arguments.add(plan.count, plan.rank, 0);
-  const size_t dense = arguments.words.size() - 1;
+  arguments.add(plan.count, plan.rank, 0, 0);
+  const size_t dense = arguments.words.size() - 2;
+  bool plain = true;
   add_axes(plan.extents);
   for (int k = 0; k < plan.operand_count; ++k) {
     const auto& [address, strides] = plan.operands[k];
@@ -30,14 +31,19 @@ void add_walk(Arguments& arguments, const Plan& plan, const OperandForms& forms)
       continue;
     }
     bool is_dense = (reinterpret_cast<intptr_t>(address.buffer) | address.offset) % 16 == 0;
+    bool is_constant = true;
     int64_t expected = 1;
     for (int axis = plan.rank - 1; axis >= 0; expected *= plan.extents[axis--]) {
       is_dense &= strides[axis] == expected;
+      is_constant &= strides[axis] == 0;
     }
     arguments.words[dense] |= int64_t{is_dense} << k;
+    plain &= is_dense || is_constant;
   }
   // C has no array of length 0.
   for (int i = 0; plan.operand_count < 1 && i <= capacity; ++i) arguments.add(0);
+  arguments.words[dense + 1] = int64_t{plain};
+  return plain;
 }
 
 Teams::Teams(Lanes lanes, int64_t rows, int64_t columns, int64_t busy_groups)

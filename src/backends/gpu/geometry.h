@@ -17,8 +17,8 @@ struct OperandForm {
 };
 using OperandForms = SmallVector<OperandForm, kMaxOperands>;
 
-/// Binds the operands that are in memory, and adds the Walk.
-void add_walk(Arguments& arguments, const Plan& plan, const OperandForms& forms);
+/// Binds the operands that are in memory, and adds the Walk. Returns whether it is plain.
+bool add_walk(Arguments& arguments, const Plan& plan, const OperandForms& forms);
 
 struct Teams {
   /// A thread takes `rows` steps along a lane at a time, for `columns` lanes side by side.

@@ -43,7 +43,8 @@ std::string program_source(const expr::Program& program, int rank, bool maps) {
     outputs += listed(first_output + i, maps ? dtype : computed_as(dtype));
   }
   return walk_source(first_input + input_count, rank) + define("WIDTH", width_of(program)) +
-         define("INPUTS(X)", inputs) + define("OUTPUTS(X)", outputs) + kOperands +
+         define("TURNS", turns_of(program)) + define("INPUTS(X)", inputs) +
+         define("OUTPUTS(X)", outputs) + kOperands +
          print_evaluate(program, first_input, first_output, maps);
 }
 
@@ -75,6 +76,13 @@ int width_of(const expr::Program& program) {
   for (const expr::Output& output : program.outputs)
     widest = std::max(widest, size_of(output.dtype));
   return widest == 2 ? 8 : widest == 16 ? 2 : 4;
+}
+
+int turns_of(const expr::Program& program) {
+  int64_t bytes = 0;
+  for (const expr::Input& input : program.inputs)
+    bytes += input.by_value ? 0 : size_of(input.dtype);
+  return bytes * width_of(program) <= 20 ? 4 : 2;
 }
 
 int scan_width_of(DType dtype) { return size_of(dtype) == 4 ? 8 : 4; }

@@ -17,6 +17,8 @@ inline constexpr int64_t kMaskTile = kGroupSize * 4 * kMaskRounds;
 
 /// The consecutive elements that a thread takes: 16 bytes, or more, of the widest operand.
 int width_of(const expr::Program& program);
+/// How many such sets of inputs it fetches at once from contiguous memory: about 64 bytes.
+int turns_of(const expr::Program& program);
 int scan_width_of(DType dtype);
 
 /// `rank` is the most axes that the walk can have.

@@ -34,9 +34,12 @@ void GpuBackend::map(const expr::Program& program, const Plan& plan) {
   }
   add_inputs(forms, program);
   Arguments arguments;
-  arguments.add(origin());
-  add_walk(arguments, plan, forms);
-  run(kernel, ceil_div(plan.count, kGroupSize * kernel.width), arguments);
+  arguments.add(origin(), 0);
+  const bool plain = add_walk(arguments, plan, forms);
+  const int64_t groups = ceil_div(plan.count, kGroupSize * kernel.width);
+  const int64_t turns = arguments.words[1] =
+      plain && groups >= kernel.turns * busy_groups_ ? kernel.turns : 1;
+  run(kernel, ceil_div(groups, turns), arguments);
 }
 
 void GpuBackend::reduce(const expr::Program& program, const ReducePlan& plan) {

@@ -61,7 +61,8 @@ void GpuBackend::sort(const SortPlan& plan) {
   }
 }
 
-Selection GpuBackend::count(NonEmpty proof, Address mask, int64_t length) {
+Selection GpuBackend::count(NonEmpty proof, Address mask, int64_t length,
+                            std::optional<int64_t> known) {
   constexpr int64_t kWord = sizeof(int64_t);
   const int64_t tiles = ceil_div(length, kMaskTile);
   Selection selection{.starts = std::make_shared<Storage>(*this, tiles * kWord)};
@@ -75,7 +76,8 @@ Selection GpuBackend::count(NonEmpty proof, Address mask, int64_t length) {
   if (tiles > 1) {
     scan({proof, {1, tiles, 1}, DType::int64, ends, std::nullopt, Address{counts.buffer()}, false});
   }
-  download(proof, &selection.count, {ends.buffer, (tiles - 1) * kWord}, kWord);
+  selection.count = known.value_or(0);
+  if (!known) download(proof, &selection.count, {ends.buffer, (tiles - 1) * kWord}, kWord);
   return selection;
 }
 

@@ -1,6 +1,7 @@
 #include "backends/gpu/backend.h"
 
 #include <clblast_c.h>
+#include <unistd.h>
 
 #include <vector>
 
@@ -35,6 +36,20 @@ std::vector<cl_device_id> all_devices() {
 }
 
 cl_mem memory_of(Address address) { return static_cast<cl_mem>(address.buffer); }
+
+/// A driver that is still working when the process exits may crash in its own libraries' teardown.
+/// A thread's destructors run before those.
+struct FinishAtExit {
+  ~FinishAtExit() {
+    for (cl_command_queue queue : queues) {
+      if (queue != nullptr && getpid() == process) clFinish(queue);
+    }
+  }
+
+  std::array<cl_command_queue, kMaxDevices> queues{};
+  pid_t process = getpid();
+};
+thread_local FinishAtExit at_exit;
 
 /// One in-order queue. The implementation keeps a released buffer until queued work is done with
 /// it, and caches compiled programs.
@@ -120,6 +135,7 @@ class OpenClBackend final : public gpu::GpuBackend {
 
   void launch(void* handle, int64_t groups, gpu::Arguments& arguments) override {
     auto* kernel = static_cast<cl_kernel>(handle);
+    at_exit.queues[place().index] = queue_;
     const std::scoped_lock lock(launch_mutex_);  // A kernel holds its arguments until it is queued.
     cl_uint index = 0;
     for (void* const& buffer : arguments.buffers) {
@@ -143,6 +159,7 @@ class OpenClBackend final : public gpu::GpuBackend {
     // CLBlast refuses a result stride of 0, which a batch of one has.
     const int64_t result_stride = std::max<int64_t>(batch.strides[0], 1);
     const int64_t size = size_of(plan.dtype);
+    at_exit.queues[place().index] = queue_;
     const std::scoped_lock lock(launch_mutex_);
     check(gemm(CLBlastLayoutRowMajor, form(plan.left), form(plan.right), plan.rows, plan.columns,
                plan.depth, one, memory_of(left), left.offset / size, plan.left.leading,

@@ -18,6 +18,8 @@ typedef ulong u64;
 #define LOCAL_ID ((int)get_local_id(0))
 #define GROUP_ID ((i64)get_group_id(0))
 
+#define STORE_PACK(to, pack) (*(to) = (pack))
+
 #define bits_f32(x) as_float((uint)(x))
 #define f32_bits as_uint
 #define bits_f64(x) as_double((i64)(x))

@@ -63,5 +63,6 @@ ROWS = [
     Row("cast", "a", np.copy, ALL, ANY, only(dtype=SIGNED), specials=specials.none),
     Row("cast", "a", np.nan_to_num, REAL, POSITIVE, only(dtype=("uint8", *SIGNED)),
         elementwise=True, specials=is_nan),
+    Row("astype", SHAPES, np.copy, ALL, ANY, only(dtype=("bool", "float64", "complex128")), ulps=0),
     Row("numel", SHAPES, np.size, result=always("int64")),
 ]  # fmt: skip

@@ -32,7 +32,9 @@ template <class Function, class Out, class... In>
 HWY_INLINE void over_groups(Out* out, int64_t count, Cursor<In>... in) {
   for (const Out* end = out + count; out < end; out += kGroup, ((in.at += in.step), ...)) {
 #pragma omp simd
-    for (int i = 0; i < kGroup; ++i) out[i] = static_cast<Out>(Function()(In(in.at[i])...));
+    for (int i = 0; i < kGroup; ++i) {
+      out[i] = static_cast<Out>(Function()(In(in.at[i])...));  // NOLINT: int8 is a number.
+    }
   }
 }
 
@@ -67,11 +69,11 @@ auto visit_type(DType type, const Visitor& visitor) {
 /// NaN wins.
 template <class T>
 HWY_INLINE T larger(T a, T b) {
-  return (a > b) | (a != a) ? a : b;
+  return ((a > b) | (a != a)) ? a : b;
 }
 template <class T>
 HWY_INLINE T smaller(T a, T b) {
-  return (a < b) | (a != a) ? a : b;
+  return ((a < b) | (a != a)) ? a : b;
 }
 
 /// a * b + c, fused where the target can.

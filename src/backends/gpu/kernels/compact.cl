@@ -51,6 +51,6 @@ KERNEL void run(GLOBAL const u8* mask, GLOBAL const i64* ends, GLOBAL T* full, G
       }
       at += chosen;
     }
-    if (SPREADS && whole) *(GLOBAL Pack*)(full + first) = values[round];
+    if (SPREADS && whole) STORE_PACK((GLOBAL Pack*)(full + first), values[round]);
   }
 }

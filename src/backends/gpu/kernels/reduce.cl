@@ -18,11 +18,24 @@ KERNEL void run(INPUTS(BUFFER) GLOBAL Result* result, GLOBAL Total* partials, GL
   Total totals[WIDTH];
   UNROLL for (int j = 0; j < WIDTH; ++j) totals[j] = identity();
   const i64 end = seat.active ? seat.end : 0;
-  for (i64 row = seat.begin + seat.member * rows; row < end; row += rows << teams->team_bits) {
+  const i64 step = rows << teams->team_bits;
+  const i64 gap = step * teams->inner;
+  Values queue[TURNS];
+  int queued = 0;
+  NO_UNROLL for (i64 row = seat.begin + seat.member * rows; row < end; row += step) {
     const i64 first = (seat.outer * teams->length + row) * teams->inner + column;
     const int count = along ? SMALLER(end - row, WIDTH) : columns;
+    if (queued == 0 && walk->plain && count == WIDTH && (first | gap) % WIDTH == 0 &&
+        row + (TURNS - 1) * step + rows <= end) {
+      const i64 start = first;
+      FILL_QUEUE(start, gap)
+      queued = TURNS;
+    }
     Values values;
-    LOAD_INPUTS
+    if (queued > 0) {
+      TAKE_FROM_QUEUE
+      --queued;
+    } else LOAD_INPUTS
     UNROLL for (int j = 0; j < WIDTH; ++j) {
       if (j >= count) continue;
       evaluate(&values, j, first + j, walk, fault, arguments.origin);

@@ -26,6 +26,12 @@ typedef Part State;
 
 typedef PACK(T, WIDTH) Pack;
 
+FUNCTION Pack in_order(Pack pack, int backwards) {
+  Pack ordered;
+  UNROLL for (int j = 0; j < WIDTH; ++j) ordered.v[j] = backwards ? pack.v[WIDTH - 1 - j] : pack.v[j];
+  return ordered;
+}
+
 FUNCTION State take_step(State state, State factor, State term) {
   if (FACTORS) state = times(state, factor);
   return TERMS ? plus(state, term) : state;
@@ -62,17 +68,21 @@ KERNEL void run(GLOBAL T* result, GLOBAL T* factors, GLOBAL T* terms, GLOBAL T* 
     const i64 row = tile + seat.member * WIDTH;
     const int count = seat.active ? SMALLER(LARGER(seat.end - row, 0), WIDTH) : 0;
     const i64 first = lane + row * stride;
-    const int whole = arguments.aligned && count == WIDTH && stride == 1 && first % WIDTH == 0;
+    const i64 low = backwards ? first - (WIDTH - 1) : first;
+    const int whole = arguments.aligned && count == WIDTH && teams->inner == 1 && low % WIDTH == 0;
     Pack a, b;
-    if (whole) {
-      if (FACTORS) a = *(GLOBAL Pack*)(factors + first);
-      if (TERMS) b = *(GLOBAL Pack*)(terms + first);
-    } else {
-      UNROLL for (int j = 0; j < WIDTH; ++j) {
-        const int lag = backwards && row + j > 0;
-        if (FACTORS) a.v[j] = j < count ? factors[first + (j - lag) * stride] : narrow(number(1));
-        if (TERMS) b.v[j] = j < count ? terms[first + j * stride] : narrow(number(0));
+    if (FACTORS && whole) {
+      a = in_order(*(GLOBAL Pack*)(factors + low), backwards);
+      if (backwards) {  // Each step takes the factor of the one before.
+        UNROLL for (int j = WIDTH - 1; j > 0; --j) a.v[j] = a.v[j - 1];
+        if (row > 0) a.v[0] = factors[first + 1];
       }
+    }
+    if (TERMS && whole) b = in_order(*(GLOBAL Pack*)(terms + low), backwards);
+    UNROLL for (int j = 0; j < WIDTH && !whole; ++j) {
+      const int lag = backwards && row + j > 0;
+      if (FACTORS) a.v[j] = j < count ? factors[first + (j - lag) * stride] : narrow(number(1));
+      if (TERMS) b.v[j] = j < count ? terms[first + j * stride] : narrow(number(0));
     }
     // The first term has no state before it, so its factor must not count, even if infinite.
     if (FACTORS && TERMS && row == 0) a.v[0] = narrow(number(1));
@@ -115,7 +125,7 @@ KERNEL void run(GLOBAL T* result, GLOBAL T* factors, GLOBAL T* terms, GLOBAL T* 
         h.v[j] = narrow(state);
         if (!whole && j < count) result[first + j * stride] = h.v[j];
       }
-      if (whole) *(GLOBAL Pack*)(result + first) = h;
+      if (whole) STORE_PACK((GLOBAL Pack*)(result + low), in_order(h, backwards));
     }
   }
   if (arguments.summarises && seat.active && seat.member == 0) {

@@ -4,6 +4,7 @@
 typedef struct {
   i64 count, rank;
   i64 dense;  // Bit k: operand k is contiguous and aligned
+  i64 plain;  // Each operand is dense, or one element throughout
   i64 extent[RANK];
   struct { i64 base, stride[RANK]; } operand[OPERANDS];
 } Walk;

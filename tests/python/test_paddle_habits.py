@@ -1,0 +1,31 @@
+"""Ways of calling that Paddle programs rely on."""
+
+from numpy.testing import assert_allclose
+
+import naught
+
+
+def test_out_takes_the_shape_of_the_result():
+    out = naught.empty([0])
+    assert naught.exp(naught.zeros([2]), out=out) is out
+    assert out.tolist() == [1, 1]
+
+
+def test_a_shape_may_come_as_separate_sizes():
+    assert naught.ones(2, 3, dtype="int32").reshape(3, 2).transpose(1, 0).tile(2, 1).shape == [4, 3]
+
+
+def test_a_list_of_tensors_keeps_their_dtype():
+    assert naught.to_tensor([naught.ones([], "float64")]).dtype == naught.float64
+
+
+def test_clip_keeps_a_floating_dtype():
+    assert naught.ones([2]).clip(naught.zeros([1], "float64")).dtype == naught.float32
+
+
+def test_a_sum_in_bool_does_not_wrap():
+    assert naught.ones([256], "bool").sum(dtype="bool").item() is True
+
+
+def test_arange_stops_short_of_an_end_that_only_rounding_moves():
+    assert_allclose(naught.arange(1, 1.3, 0.1).numpy(), [1, 1.1, 1.2])
