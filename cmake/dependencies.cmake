@@ -29,6 +29,7 @@ if(NOT fmt_FOUND)
 endif()
 
 naught_find(Highway libhwy-dev HEADER hwy/highway.h LIBRARY hwy)
+naught_find(VQSort libhwy-dev LIBRARY hwy_contrib)
 naught_find(SLEEF libsleef-dev LIBRARY sleef)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   naught_find(Xbyak libxbyak-dev HEADER xbyak/xbyak.h)

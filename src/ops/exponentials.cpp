@@ -6,15 +6,15 @@
 
 namespace naught {
 
-Exponentials::Exponentials(const Tensor& x, AxisSet axes) {
+constinit const Formula kShiftedExp(Domain::kInexact,
+                                    [](Value x, Value shift) { return exp(x - shift); });
+
+Tensor shift_for(const Tensor& x, AxisSet axes) {
   static constinit const Formula kFinite(Domain::kInexact,
                                          [](Value x) { return select(is_inf(x), 0, x); });
-  static constinit const Formula kShifted(Domain::kInexact,
-                                          [](Value x, Value shift) { return exp(x - shift); });
   if (is_complex(x.dtype())) fail<TypeError>("{} is not supported", x.dtype());
   const DType dtype = computed_as(is_floating(x.dtype()) ? x.dtype() : get_default_dtype());
-  shift = map(kFinite, {reduce(kIdentity, {x.detach()}, {Reducer::max, axes, true}, dtype)});
-  total = reduce(kShifted, {x, shift}, {Reducer::sum, axes, true}, dtype);
+  return map(kFinite, {reduce(kIdentity, {x.detach()}, {Reducer::max, axes, true}, dtype)});
 }
 
 }  // namespace naught

@@ -1,17 +1,17 @@
 #pragma once
 
 #include "base/shapes.h"
-#include "naught/tensor.h"
+#include "core/formula.h"
+
+// Sums of exponentials are taken of x - shift, so that nothing overflows.
 
 namespace naught {
 
-/// sum(exp(x)) as exp(shift) * total, so that nothing overflows. Both keep the reduced axes and are
-/// at least float32; only the total has a gradient.
-struct Exponentials {
-  Exponentials(const Tensor& x, AxisSet axes);
+/// The largest element along `axes`, or 0 where that is infinite. It keeps the axes, is at least
+/// float32, and has no gradient.
+Tensor shift_for(const Tensor& x, AxisSet axes);
 
-  Tensor shift;
-  Tensor total;
-};
+/// exp(x - shift).
+extern const Formula kShiftedExp;
 
 }  // namespace naught

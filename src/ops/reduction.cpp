@@ -119,8 +119,9 @@ Tensor logsumexp(const Tensor& x, const Axes& axis, bool keepdim) {
       Domain::kAny, [](Value shift, Value total) { return shift + log(total); });
   const Call call;
   const AxisSet axes = normalize_axes(axis, x.ndim());
-  const Exponentials sums(x, axes);
-  return reshaped(map(kUnshifted, {sums.shift, sums.total}, averaged_dtype(x)),
+  const Tensor shift = shift_for(x, axes);
+  const Tensor total = reduce(kShiftedExp, {x, shift}, {Reducer::sum, axes, true}, shift.dtype());
+  return reshaped(map(kUnshifted, {shift, total}, averaged_dtype(x)),
                   reduced_shape(x.shape(), axes, keepdim));
 }
 

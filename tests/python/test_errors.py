@@ -151,7 +151,7 @@ def test_bad_value(operator, arguments, fragments):
     (naught.reshape, lambda: (ones(0), [2**32, 2**32]), str(2**32)),
     (naught.reshape, lambda: (ones(4), [2**62 + 1, 4]), str(2**62 + 1)),
     (naught.tile, lambda: (ones(4), [2**62]), str(2**62)),
-    (naught.concat, lambda: ([ones(1, dtype="bool").expand([2**56])] * 256,)),
+    (naught.concat, lambda: ([ones(2**56, 0)] * 256,)),
     (naught.pdist, lambda: (ones(2**33, 0),)),
     (naught.arange, lambda: (-(2**63), 2**63 - 1)),
     (F.one_hot, lambda: (ids(0, 1, 2, 3), 2**62), str(2**62)),

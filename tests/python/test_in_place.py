@@ -67,13 +67,6 @@ def test_a_tensor_may_be_its_own_source_index_or_mask():
     check(mask, [True, False, True])
 
 
-def test_a_view_that_repeats_elements_cannot_be_written():
-    x = naught.zeros([1])
-    with raises(ValueError, match="^add_"):
-        x.expand([3]).add_(naught.to_tensor([1.0, 2.0, 3.0]))
-    check(x, [0])
-
-
 @each_write
 def test_a_leaf_that_collects_gradients_is_written_only_under_no_grad(write):
     x, expected = leaf([2, 3]), naught.to_tensor([2, 3], "float64")

@@ -199,3 +199,11 @@ def test_numpy_can_ask_for_a_copy_or_another_dtype():
         assert not np.shares_memory(array, np.asarray(tensor))
     with pytest.raises(ValueError):
         np.asarray(tensor, "int8", copy=False)
+
+
+def test_a_view_that_repeats_elements_cannot_be_written():
+    memory = np.zeros(1)
+    x = naught.from_numpy(np.lib.stride_tricks.as_strided(memory, [3], [0]))
+    with pytest.raises(ValueError, match=r"^add_.*share memory"):
+        x.add_(naught.to_tensor([1.0, 2.0, 3.0]))
+    assert memory.tolist() == [0]

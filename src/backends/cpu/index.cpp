@@ -22,21 +22,30 @@ void walk(const IndexPlan& plan, int64_t begin, int64_t end, const Move& move) {
   bool whole_rows = true;
   for (int k = 0; k < indices; ++k) whole_rows &= step(kFirstIndex + k) == 0;
 
+  std::array<int64_t, kMaxOperands> at{};
+  int64_t rows_left = 0;
   for (int64_t position = begin; position < end;) {
-    const int64_t count =
-        std::min(walk.extents[last] - position % walk.extents[last], end - position);
-    const auto at = [&]<class U>(int operand, U* /*type*/) {
-      return walk.operands[operand].address.as<U>() + walk.offset_at(operand, position);
+    int64_t count = walk.extents[last];
+    if (rows_left-- > 0) {
+      for (int k = 0; k < walk.operand_count; ++k) at[k] += walk.operands[k].strides[last - 1];
+    } else {
+      for (int k = 0; k < walk.operand_count; ++k) at[k] = walk.offset_at(k, position);
+      // From the start of a row, the next ones are a step away.
+      const bool at_start = position % count == 0 && last > 0;
+      rows_left =
+          at_start ? walk.extents[last - 1] - 1 - position / count % walk.extents[last - 1] : 0;
+      count -= position % count;
+    }
+    count = std::min(count, end - position);
+    T* dense = walk.operands[kDense].address.as<T>() + at[kDense];
+    T* indexed = walk.operands[kIndexed].address.as<T>() + at[kIndexed];
+    const auto index = [&](int k) {
+      return walk.operands[kFirstIndex + k].address.as<int64_t>() + at[kFirstIndex + k];
     };
-    T* dense = at(kDense, static_cast<T*>(nullptr));
-    T* indexed = at(kIndexed, static_cast<T*>(nullptr));
-    std::array<const int64_t*, kMaxRank> index{};
-    for (int k = 0; k < indices; ++k)
-      index[k] = at(kFirstIndex + k, static_cast<int64_t*>(nullptr));
     const auto jump = [&](int64_t i) {
       int64_t offset = 0;
       for (int k = 0; k < indices; ++k)
-        offset += index[k][i * step(kFirstIndex + k)] * plan.strides[k];
+        offset += index(k)[i * step(kFirstIndex + k)] * plan.strides[k];
       return offset;
     };
 
@@ -44,15 +53,15 @@ void walk(const IndexPlan& plan, int64_t begin, int64_t end, const Move& move) {
       indexed += jump(0);
       for (int64_t i = 0; i < count; ++i) move(dense[i * dense_step], indexed[i * indexed_step]);
     } else if (indices == 1) {
+      const int64_t* positions = index(0);
       const int64_t index_step = step(kFirstIndex);
       const int64_t stride = plan.strides[0];
       for (int64_t i = 0; i < count; ++i) {
-        move(dense[i * dense_step], indexed[i * indexed_step + index[0][i * index_step] * stride]);
+        move(dense[i * dense_step], indexed[i * indexed_step + positions[i * index_step] * stride]);
       }
     } else {
-      for (int64_t i = 0; i < count; ++i) {
+      for (int64_t i = 0; i < count; ++i)
         move(dense[i * dense_step], indexed[i * indexed_step + jump(i)]);
-      }
     }
     position += count;
   }

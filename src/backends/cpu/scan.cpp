@@ -54,6 +54,7 @@ struct Recurrence {
   /// Lanes that each lie along memory; several at once hide the latency of one.
   template <int kLanes>
   void along(int64_t offset) const {
+    const Recurrence local = *this;  // No store can change a copy, so it stays in registers.
     std::array<State, kLanes> states;
     int64_t at = offset + first;
     for (int lane = 0; lane < kLanes; ++lane) states[lane] = start(at + lane * length);
@@ -61,7 +62,7 @@ struct Recurrence {
       at += step;
 #pragma GCC unroll 8
       for (int lane = 0; lane < kLanes; ++lane)
-        states[lane] = next(states[lane], at + lane * length);
+        states[lane] = local.next(states[lane], at + lane * local.length);
     }
   }
 
@@ -122,13 +123,15 @@ struct Recurrence {
   /// Lanes that lie side by side, a vector of them at a time.
   static constexpr int64_t kTile = 1024;
   void across(int64_t offset, int64_t width) const {
+    const Recurrence local = *this;
     std::array<State, kTile> states;
     int64_t at = offset + first;
     for (int64_t lane = 0; lane < width; ++lane) states[lane] = start(at + lane);
     for (int64_t i = 1; i < length; ++i) {
       at += step;
 #pragma omp simd
-      for (int64_t lane = 0; lane < width; ++lane) states[lane] = next(states[lane], at + lane);
+      for (int64_t lane = 0; lane < width; ++lane)
+        states[lane] = local.next(states[lane], at + lane);
     }
   }
 

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+import naught
+
 
 def _tensor(array, values):
     return replace(array, values=np.asarray(values)).tensor()
@@ -40,6 +42,12 @@ def repeated(array, axis):
 
 
 def expanded(array):
-    """A stride of 0 along each axis that `repeated` has made constant."""
+    """A stride of 0 along each axis that `repeated` has made constant.
+
+    Only NumPy's memory comes so. On other devices, operands that are broadcast reach these strides.
+    """
     window = tuple(slice(None if stride else 1) for stride in array.values.strides)
-    return _tensor(array, array.values[window]).expand(list(array.shape)).detach()
+    once = _tensor(array, array.values[window]).detach()
+    if not once.place.is_cpu_place():
+        return once.expand(list(array.shape))
+    return naught.from_numpy(np.broadcast_to(once.numpy(), array.shape))

@@ -34,6 +34,23 @@ void position_loop(void* out, const void* first, const void* /*b*/, const void* 
   for (int64_t i = 0; i < round_up(count, kGroup); ++i) static_cast<int64_t*>(out)[i] = start + i;
 }
 
+/// No vector instruction divides integers, but doubles do it exactly below 2^52.
+template <class T>
+void quotient_loop(void* out, const void* a, const void* b, const void* c, int64_t count,
+                   unsigned varying) {
+  uint64_t spread = 0;
+  for (int k = 0; k < 2 && sizeof(T) == 8; ++k) {
+    const auto* values = static_cast<const T*>(k == 0 ? a : b);
+    const int64_t length = (varying >> k & 1) != 0 ? round_up(count, kGroup) : 1;
+    for (int64_t i = 0; i < length; ++i) spread |= values[i] + (int64_t{1} << 51);
+  }
+  const Loop loop =
+      spread >> 52 == 0
+          ? each<T, T, T>([](T x, T y) { return static_cast<double>(x) / static_cast<double>(y); })
+          : each<T, T, T>([](T x, T y) { return x / y; });
+  loop(out, a, b, c, count, varying);
+}
+
 template <class T>
 Loop bitwise_loop(Op op) {
   constexpr T kOnes = std::is_same_v<T, Bool> ? 1 : -1;
@@ -51,6 +68,7 @@ Loop integer_loop(Op op) {
   using Unsigned = std::make_unsigned_t<T>;
   switch (op) {
     case Op::position: return position_loop;
+    case Op::div: return quotient_loop<T>;
     case Op::pow: return each<T, T, T>([](T a, T b) { return integer_power(a, b); });
     case Op::shift_right: return each<T, Unsigned, Unsigned>([](auto a, auto b) { return a >> b; });
     case Op::random:
@@ -63,6 +81,7 @@ Loop integer_loop(Op op) {
 template <class T>
 Loop floating_loop(Op op) {
   switch (op) {
+    case Op::div: return each<T, T, T>([](T a, T b) { return a / b; });
     case Op::floor: return each<T, T>([](T a) { return std::floor(a); });
     case Op::ceil: return each<T, T>([](T a) { return std::ceil(a); });
     case Op::round: return each<T, T>([](T a) { return std::nearbyint(a); });
@@ -82,7 +101,7 @@ Loop numeric_loop(Op op) {
     case Op::add: return each<T, T, T>([](T a, T b) { return a + b; });
     case Op::sub: return each<T, T, T>([](T a, T b) { return a - b; });
     case Op::mul: return each<T, T, T>([](T a, T b) { return a * b; });
-    case Op::div: return each<T, T, T>([](T a, T b) { return a / b; });
+
     case Op::min: return each<T, T, T>([](T a, T b) { return smaller(a, b); });
     case Op::max: return each<T, T, T>([](T a, T b) { return larger(a, b); });
     case Op::eq: return each<Bool, T, T>([](T a, T b) { return a == b; });

@@ -40,38 +40,60 @@ HWY_INLINE void fold_lanes(T* lanes) {
   }
 }
 
-/// The first values of a row, a multiple of kWidth, folded in kWidth lanes. A row is no longer
-/// than a block, so a lane's sum stays short enough for its own type.
-template <Reducer kReducer, int kWidth, class T>
-HWY_INLINE T fold_span(const T* values, int64_t length) {
-  std::array<T, kWidth> lanes;
+/// A row is no longer than a block, so its sum stays short enough for its own type. A product could
+/// overflow there where its total would not.
+template <Reducer kReducer, class T>
+using LaneOf = std::conditional_t<kReducer == Reducer::prod, TotalOf<T>, T>;
+
+/// The first values of a row, a multiple of kWidth, folded in kWidth lanes.
+template <Reducer kReducer, int kWidth, class T, class Lane = LaneOf<kReducer, T>>
+HWY_INLINE Lane fold_span(const T* values, int64_t length) {
+  std::array<Lane, kWidth> lanes;
 #pragma omp simd
   for (int i = 0; i < kWidth; ++i) lanes[i] = values[i];
   for (int64_t start = kWidth; start + kWidth <= length; start += kWidth) {
 #pragma omp simd
-    for (int i = 0; i < kWidth; ++i) lanes[i] = combine<kReducer>(lanes[i], values[start + i]);
+    for (int i = 0; i < kWidth; ++i)
+      lanes[i] = combine<kReducer, Lane>(lanes[i], values[start + i]);
   }
   fold_lanes<kReducer, kWidth>(lanes.data());
   return lanes[0];
+}
+
+/// Many short rows, each in a lane of its own.
+template <Reducer kReducer, int kRows, class T, class Lane = LaneOf<kReducer, T>>
+HWY_INLINE void fold_side_by_side(TotalOf<T>* totals, const T* values, int64_t length) {
+  std::array<Lane, kRows> lanes;
+  for (int row = 0; row < kRows; ++row) lanes[row] = values[row * length];
+  for (int64_t i = 1; i < length; ++i) {
+#pragma omp simd
+    for (int row = 0; row < kRows; ++row)
+      lanes[row] = combine<kReducer, Lane>(lanes[row], values[row * length + i]);
+  }
+#pragma omp simd
+  for (int row = 0; row < kRows; ++row)
+    totals[row] = combine<kReducer, TotalOf<T>>(totals[row], lanes[row]);
 }
 
 template <Reducer kReducer, class T>
 void fold_rows(void* to, const void* from, int64_t rows, int64_t length) {
   using Total = TotalOf<T>;
   constexpr int kWide = 64;
-  constexpr int kNarrow = 8;
-  // Lanes of float32 could overflow in a product whose total would not.
-  constexpr bool kInLanes = kReducer != Reducer::prod;
+  constexpr int kNarrow = 16;
   auto* totals = static_cast<Total*>(to);
   const auto* values = static_cast<const T*>(from);
-  for (int64_t row = 0; row < rows; ++row, values += length) {
+  int64_t row = 0;
+  for (; length < kNarrow && row + kNarrow <= rows; row += kNarrow, values += kNarrow * length) {
+    fold_side_by_side<kReducer, kNarrow>(totals + row, values, length);
+  }
+  for (; row < rows; ++row, values += length) {
     Total total = totals[row];
     int64_t done = 0;
-    if (kInLanes && length >= kWide) {
+    if (length >= kWide) {
       total = combine<kReducer, Total>(total, fold_span<kReducer, kWide>(values, length));
       done = length / kWide * kWide;
     }
-    if (kInLanes && length - done >= kNarrow) {
+    if (length - done >= kNarrow) {
       total = combine<kReducer, Total>(total,
                                        fold_span<kReducer, kNarrow>(values + done, length - done));
       done = length / kNarrow * kNarrow;

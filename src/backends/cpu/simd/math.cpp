@@ -85,6 +85,25 @@ Loop vector(DType type, Scalar /*function*/) {
                                 : vector_loop<double, kArity, kDoubles, Scalar, kChecked>;
 }
 
+/// Exact while the quotient is small. Otherwise it is infinite, which asks the C library.
+template <class T, class Raw>
+Raw small_fmod(Raw dividend, Raw divisor) {
+  const hn::ScalableTag<T> d;
+  using Vector = hn::Vec<decltype(d)>;
+  const auto x = hn::Abs(Vector{dividend});
+  const auto y = hn::Abs(Vector{divisor});
+  const auto quotient = hn::Trunc(hn::Div(x, y));  // Rounding can make it one too many.
+  const auto rest = hn::NegMulAdd(quotient, y, x);
+  const auto exact = hn::IfThenElse(hn::Lt(rest, hn::Zero(d)), hn::Add(rest, y), rest);
+  const auto small = hn::And(hn::Lt(quotient, hn::Set(d, 1 << 22)), hn::IsFinite(y));
+  return hn::IfThenElse(small, hn::CopySign(exact, Vector{dividend}), hn::Set(d, INFINITY)).raw;
+}
+
+Loop fmod_loop(DType type) {
+  return vector<2, small_fmod<float, Floats>, small_fmod<double, Doubles>, true>(
+      type, NAUGHT_SCALAR(fmod));
+}
+
 #undef NAUGHT_SLEEF
 #if HWY_TARGET == HWY_AVX3
 #define NAUGHT_SLEEF(name, ulp) \
@@ -96,6 +115,8 @@ Loop vector(DType type, Scalar /*function*/) {
 #undef NAUGHT_MATH_LOOP
 #define NAUGHT_MATH_LOOP(name, arity, ulp, checked) vector<arity, NAUGHT_SLEEF(name, ulp), checked>
 #else
+Loop fmod_loop(DType type) { return scalar<2>(type, NAUGHT_SCALAR(fmod)); }
+
 #undef NAUGHT_MATH_LOOP
 #define NAUGHT_MATH_LOOP(name, arity, ulp, checked) scalar<arity>
 #endif
@@ -131,7 +152,7 @@ Loop math_loop_of(Op op, DType type) {
 #define NAUGHT_MATH_CASE(name, arity, ulp, checked) \
   if (op == Op::name) return NAUGHT_MATH_LOOP(name, arity, ulp, checked)(type, NAUGHT_SCALAR(name));
   NAUGHT_MATH_TABLE(NAUGHT_MATH_CASE)
-  return scalar<2>(type, NAUGHT_SCALAR(fmod));
+  return fmod_loop(type);
 }
 
 }  // namespace naught::cpu::HWY_NAMESPACE
