@@ -1,8 +1,11 @@
 #include <hwy/contrib/sort/vqsort.h>
+#include <hwy/detect_targets.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "backends/cpu/backend.h"
+#include "backends/cpu/simd/loops.h"
 #include "backends/cpu/threads.h"
 #include "base/element.h"
 
@@ -25,6 +28,8 @@ uint64_t rank_of(T key, bool descending) {
 template <class T, class Entry>
 void sort_rows(const SortPlan& plan, int64_t begin, int64_t end) {
   constexpr bool kPacked = std::is_integral_v<Entry>;
+  // Without vectors, Highway 1.0 aborts on 128-bit keys.
+  const bool portable = (simd_target_id() & (HWY_SCALAR | HWY_EMU128)) != 0;
   const hwy::Sorter sorter;
   std::vector<Entry> entries(plan.length);
   for (int64_t row = begin; row < end; ++row) {
@@ -37,7 +42,11 @@ void sort_rows(const SortPlan& plan, int64_t begin, int64_t end) {
         entries[i] = {.lo = i, .hi = rank};
       }
     }
-    sorter(entries.data(), entries.size(), hwy::SortAscending());
+    if (portable) {
+      std::sort(entries.begin(), entries.end());
+    } else {
+      sorter(entries.data(), entries.size(), hwy::SortAscending());
+    }
     int64_t* positions = plan.positions.as<int64_t>() + row * plan.length;
     for (const Entry& entry : entries) {
       if constexpr (kPacked) {

@@ -61,7 +61,9 @@ HWY_INLINE Lane fold_span(const T* values, int64_t length) {
 }
 
 /// Many short rows, each in a lane of its own.
-template <Reducer kReducer, int kRows, class T, class Lane = LaneOf<kReducer, T>>
+template <
+    Reducer kReducer, int kRows, class T,
+    class Lane = std::conditional_t<kReducer == Reducer::sum, TotalOf<T>, LaneOf<kReducer, T>>>
 HWY_INLINE void fold_side_by_side(TotalOf<T>* totals, const T* values, int64_t length) {
   std::array<Lane, kRows> lanes;
   for (int row = 0; row < kRows; ++row) lanes[row] = values[row * length];
