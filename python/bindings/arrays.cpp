@@ -98,8 +98,9 @@ Tensor copy_to(const Tensor& source, DType dtype, Place place) {
 
 bool starts_with_tensor(nb::handle data) {
   nb::object first = nb::borrow(data);
-  for (int depth = 0; depth < kMaxRank && is_sequence(first) && nb::len(first) > 0; ++depth)
+  for (int depth = 0; depth < kMaxRank && is_sequence(first) && nb::len(first) > 0; ++depth) {
     first = first[0];
+  }
   return is_tensor(first);
 }
 
@@ -119,8 +120,9 @@ nb::object regular_array(nb::handle data, std::optional<DType> dtype) {
   const auto name = nb::cast<std::string>(own.attr("name"));
   if (name == "bfloat16") return array.attr("view")("uint16");
   const bool unsigned_values = name == "uint32" || (name == "uint16" && dtype != DType::bfloat16);
-  if (dtype && (unsigned_values || name == "uint64"))
+  if (dtype && (unsigned_values || name == "uint64")) {
     return array.attr("astype")(name == "uint64" && is_inexact(*dtype) ? "float64" : "int64");
+  }
   dtype_from(own);
   return numpy().attr("require")(array, name, "CA");
 }

@@ -14,8 +14,9 @@ namespace {
 
 std::optional<Tensor> optional_tensor(nb::handle object, std::string_view what) {
   if (object.is_none()) return std::nullopt;
-  if (!is_tensor(object))
+  if (!is_tensor(object)) {
     fail<TypeError>("{} must be a Tensor or None, not {}", what, type_of(object));
+  }
   return unwrap(object);
 }
 

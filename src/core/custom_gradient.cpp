@@ -28,8 +28,9 @@ class CustomNode final : public Node {
       if (step.grad(i).defined()) grads[i] = exclusive(step.take_grad(i));  // It may be written to.
     }
     std::vector<Tensor> values;
-    while (values.size() < saved_count_)
+    while (values.size() < saved_count_) {
       values.push_back(step.saved(static_cast<int>(values.size())));
+    }
 
     const Call::Suspended user_code;
     const OptionalTensors results = function_(grads, values);

@@ -40,16 +40,18 @@ class Engine {
     if (!seeds.empty() && seeds.size() != roots.size()) {
       fail<ValueError>("{} gradients were given for {} tensors", seeds.size(), roots.size());
     }
-    for (size_t i = 0; i < roots.size(); ++i)
+    for (size_t i = 0; i < roots.size(); ++i) {
       start(roots[i], seeds.empty() ? std::nullopt : seeds[i]);
+    }
     drain();
   }
 
   void start(const Tensor& root, const std::optional<Tensor>& seed) {
     Tensor gradient = seed ? checked_gradient(*seed, root.shape(), root.dtype(), root.place())
                            : broadcast(one(root.dtype(), root.place()), root.shape());
-    if (needs_gradient(root) && follows(history_of(root)))
+    if (needs_gradient(root) && follows(history_of(root))) {
       send(history_of(root), std::move(gradient));
+    }
   }
 
   void drain() {

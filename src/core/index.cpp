@@ -90,8 +90,9 @@ Tensor checked_index(const Tensor& index, int64_t size, bool wraps) {
         require((at >= -bound) & (at < bound), expr::Fault::index_out_of_range, at, bound);
     return select(valid < 0, valid + bound, valid);
   });
-  if (!is_integer(index.dtype()))
+  if (!is_integer(index.dtype())) {
     fail<TypeError>("indices must be integers, not {}", index.dtype());
+  }
   return map(wraps ? kWrapped : kInRange, {index, size}, DType::int64);
 }
 

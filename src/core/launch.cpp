@@ -42,8 +42,9 @@ Scalar result_over_nothing(const Reduction& reduction, DType dtype) {
 [[noreturn]] void refuse_shapes(Operands operands) {
   std::string shapes;
   for (const Operand& operand : operands) {
-    if (operand.is_tensor())
+    if (operand.is_tensor()) {
       shapes += (shapes.empty() ? "" : " and ") + name_of(operand.tensor().shape());
+    }
   }
   fail<ValueError>("shapes {} do not broadcast", shapes);
 }

@@ -72,8 +72,9 @@ void Leaf::add(Tensor gradient) {
 
 std::optional<Tensor> Leaf::get(const Tensor& like) {
   const auto held = lock();
-  if (!gradient_.defined() && zero_)
+  if (!gradient_.defined() && zero_) {
     gradient_ = filled(like.shape(), 0, like.dtype(), like.place());
+  }
   return gradient_.defined() ? std::optional(gradient_) : std::nullopt;
 }
 

@@ -98,8 +98,9 @@ std::map<uint64_t, Node*> nodes_behind(std::span<const Tensor> roots, uint64_t o
   };
   for (const Tensor& root : roots) reach(history_of(root));
   // Edges lead to older nodes, which this walk has yet to pass.
-  for (auto at = nodes.end(); at != nodes.begin();)
+  for (auto at = nodes.end(); at != nodes.begin();) {
     std::ranges::for_each((--at)->second->edges, reach);
+  }
   return nodes;
 }
 

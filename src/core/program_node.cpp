@@ -154,8 +154,9 @@ Tensor run_map(const Program& program, const Space& space, Operands operands) {
 Tensor run_reduce(const Program& program, const Space& space, Operands operands,
                   const Reduction& reduction) {
   Tensor result = launch_reduce(program, space, operands, reduction);
-  if (reduction.reducer != Reducer::prod)
+  if (reduction.reducer != Reducer::prod) {
     record_program(result, program, space, operands, reduction);
+  }
   return result;
 }
 

@@ -43,8 +43,9 @@ Tensor embed(const Tensor& part, const Window& window) {
   // Along an expanded axis many gradients meet in one element.
   Layout distinct = window.part;
   for (int axis = 0; axis < distinct.shape.rank(); ++axis) {
-    if (distinct.strides[axis] == 0)
+    if (distinct.strides[axis] == 0) {
       distinct.shape[axis] = std::min<int64_t>(distinct.shape[axis], 1);
+    }
   }
   {
     const NoGrad no_grad;

@@ -120,8 +120,9 @@ Program differentiate(const Program& program, uint32_t wanted, Seed seed) {
       gradients[instruction.input()][instruction.part()] = adjoints[id]->resolved();
     }
     std::array<Value, 3> args;
-    for (int k = 0; k < 3 && instruction.args[k] != kNone; ++k)
+    for (int k = 0; k < 3 && instruction.args[k] != kNone; ++k) {
       args[k] = values[instruction.args[k]];
+    }
     for (int k = 0; k < 3 && instruction.args[k] != kNone; ++k) {
       if (!is_floating(args[k].type())) continue;
       if (const auto share = through(instruction.op, k, *adjoints[id], args, values[id])) {

@@ -40,8 +40,9 @@ class Subscript {
   Subscript(const Tensor& x, const std::vector<Index>& entries) : x_(x) {
     int taken = 0;
     for (const Index& entry : entries) taken += axes_taken(entry);
-    if (taken > x.ndim())
+    if (taken > x.ndim()) {
       fail<IndexError>("{} indices are too many for shape {}", taken, x.shape());
+    }
     if (std::ranges::count(entries, Index(Ellipsis()).index(), &Index::index) > 1) {
       fail<IndexError>("a subscript may hold only one ellipsis");
     }

@@ -45,8 +45,9 @@ DType floating(std::optional<DType> dtype) {
 
 DType integral(std::optional<DType> dtype, int64_t lowest, int64_t highest) {
   const DType chosen = dtype.value_or(DType::int64);
-  if (chosen == DType::boolean || is_complex(chosen))
+  if (chosen == DType::boolean || is_complex(chosen)) {
     fail<TypeError>("{} is not supported", chosen);
+  }
   Element element{};
   store_element(&element, chosen, lowest);
   store_element(&element, chosen, highest);

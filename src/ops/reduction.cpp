@@ -66,8 +66,9 @@ Tensor extreme_position(Reducer reducer, const Tensor& input, std::optional<int6
 Tensor product_by_scan(const Tensor& x, const Reduction& reduction) {
   Shape kept;
   Shape folded;
-  for (int axis = 0; axis < x.ndim(); ++axis)
+  for (int axis = 0; axis < x.ndim(); ++axis) {
     (reduction.axes[axis] ? folded : kept).push_back(axis);
+  }
   const Shape result = reduced_shape(x.shape(), reduction.axes, reduction.keepdim);
   const int64_t length = reduced_count(x.shape(), reduction.axes);
   const Tensor rows = reshaped(permuted(x, kept + folded), {result.product(), length});
@@ -109,8 +110,9 @@ Tensor prod(const Tensor& x, const Axes& axis, bool keepdim, std::optional<DType
   const Call call;
   const Reduction reduction = along(Reducer::prod, x, axis, keepdim);
   const DType result = dtype.value_or(x.dtype() == DType::boolean ? DType::int64 : x.dtype());
-  if (is_complex(result) || is_recording({x}))
+  if (is_complex(result) || is_recording({x})) {
     return product_by_scan(convert(x, result), reduction);
+  }
   return reduce(kIdentity, {x}, reduction, result);
 }
 

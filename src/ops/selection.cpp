@@ -18,8 +18,9 @@ constinit const Formula kWhere(Domain::kAny, [](Raw condition, Value x, Value y)
 });
 
 void check_mask(const Tensor& mask, std::string_view name) {
-  if (mask.dtype() != DType::boolean)
+  if (mask.dtype() != DType::boolean) {
     fail<TypeError>("{} must be bool, not {}", name, mask.dtype());
+  }
 }
 
 /// Looks `index` up along `axis`; it has the rank of x, and the other axes broadcast.
@@ -119,8 +120,9 @@ Tensor one_hot(const Tensor& x, int64_t num_classes) {
   static constinit const Formula kSame(Domain::kAny, [](Raw a, Raw b) { return a == b; });
   const Call call;
   if (!is_integer(x.dtype())) fail<TypeError>("the ids must be integers, not {}", x.dtype());
-  if (num_classes < -1)
+  if (num_classes < -1) {
     fail<ValueError>("num_classes must not be negative, but is {}", num_classes);
+  }
   const int64_t classes = num_classes >= 0
                               ? num_classes
                               : max(convert(x, DType::int64), {}, false, -1).item().to_int() + 1;

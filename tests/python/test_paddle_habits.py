@@ -1,5 +1,6 @@
 """Ways of calling that Paddle programs rely on."""
 
+import pytest
 from numpy.testing import assert_allclose
 
 import naught
@@ -29,3 +30,10 @@ def test_a_sum_in_bool_does_not_wrap():
 
 def test_arange_stops_short_of_an_end_that_only_rounding_moves():
     assert_allclose(naught.arange(1, 1.3, 0.1).numpy(), [1, 1.1, 1.2])
+
+
+def test_out_is_untouched_by_a_result_that_it_cannot_take():
+    out = naught.to_tensor([7])
+    with pytest.raises(TypeError, match="exp"):
+        naught.exp(naught.zeros([2]), out=out)
+    assert out.tolist() == [7]

@@ -50,8 +50,9 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
     jmp(preamble, T_NEAR);
     align(32);
     L(top);
-    for (first_lane_ = 0; first_lane_ < lanes; first_lane_ += vector_lanes)
+    for (first_lane_ = 0; first_lane_ < lanes; first_lane_ += vector_lanes) {
       emit_vector(operations, results);
+    }
     for (size_t k = 0; k < pointed_.size(); ++k) {
       add(pointers_[k], ptr[rdi + k * sizeof(Pointer) + offsetof(Pointer, step)]);
     }
@@ -61,8 +62,9 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
     vzeroupper();
     ret();
     L(preamble);
-    for (const auto& [bits, index] : held_literals_)
+    for (const auto& [bits, index] : held_literals_) {
       vbroadcastsd(Zmm(index), ptr[rip + literals_[bits]]);
+    }
     jmp(top, T_NEAR);
 
     align(8);
@@ -109,8 +111,9 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
 
   /// A register that holds eight bytes repeated, throughout the loop; if one can be spared.
   std::optional<int> hold_literal(uint64_t bits) {
-    if (const auto found = held_literals_.find(bits); found != held_literals_.end())
+    if (const auto found = held_literals_.find(bits); found != held_literals_.end()) {
       return found->second;
+    }
     const int index = 31 - static_cast<int>(held_literals_.size());
     if (held_literals_.size() == kMostHeldLiterals || index <= highest_used_) return std::nullopt;
     free_vectors_ &= ~(1U << index);
@@ -135,8 +138,9 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
     return held_[id] = index;
   }
   void release(int id) {
-    if (const auto held = held_.extract(id))
+    if (const auto held = held_.extract(id)) {
       (is_truth(id) ? free_masks_ : free_vectors_) |= 1U << held.mapped();
+    }
   }
 
   /// The machine register of a value, loaded if this is its first use.
@@ -145,8 +149,10 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
     const Lowered::Constant* constant = constant_of(id);
     uint64_t bits = 0;
     if (constant != nullptr) std::memcpy(&bits, constant->group.data(), sizeof(bits));
-    if (const auto index = constant != nullptr && !is_truth(id) ? hold_literal(bits) : std::nullopt)
+    if (const auto index =
+            constant != nullptr && !is_truth(id) ? hold_literal(bits) : std::nullopt) {
       return *index;
+    }
     const int index = acquire(id);
     const Zmm vector = is_truth(id) ? spare_ : Zmm(index);
     const Xbyak::Xmm bytes(vector.getIdx());

@@ -124,8 +124,9 @@ void move_stretch(Stretch<T> stretch, bool spreads, bool streams) {
   T* destination = written;
   if (streams) written = reinterpret_cast<T*>(thread_scratch<Selection>(kStretch * sizeof(T)));
   spreads ? stretch.spread() : stretch.compress();
-  if (streams)
+  if (streams) {
     stream(destination, written, (spreads ? stretch.length : stretch.selected) * sizeof(T));
+  }
 }
 
 void run_compact(const CompactPlan& plan) {

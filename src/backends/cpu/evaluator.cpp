@@ -19,8 +19,9 @@ Evaluator::Evaluator(const Schedule& schedule, const Plan& plan, int output_coun
   for (const Lowered::Constant& constant : lowered.constants) {
     registers_[constant.result] = {constant.group.data(), false};
   }
-  for (int i = 0; i < output_count; ++i)
+  for (int i = 0; i < output_count; ++i) {
     tracks_.emplace_back(plan, i, schedule.outputs[i].element_size);
+  }
   for (int i = 0; i < std::ssize(schedule.inputs); ++i) {
     tracks_.emplace_back(plan, output_count + i, schedule.inputs[i].element_size);
     if (tracks_[output_count + i].is_constant()) fetch(i, 0, 1);

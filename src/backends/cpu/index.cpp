@@ -44,8 +44,9 @@ void walk(const IndexPlan& plan, int64_t begin, int64_t end, const Move& move) {
     };
     const auto jump = [&](int64_t i) {
       int64_t offset = 0;
-      for (int k = 0; k < indices; ++k)
+      for (int k = 0; k < indices; ++k) {
         offset += index(k)[i * step(kFirstIndex + k)] * plan.strides[k];
+      }
       return offset;
     };
 
@@ -60,8 +61,9 @@ void walk(const IndexPlan& plan, int64_t begin, int64_t end, const Move& move) {
         move(dense[i * dense_step], indexed[i * indexed_step + positions[i * index_step] * stride]);
       }
     } else {
-      for (int64_t i = 0; i < count; ++i)
+      for (int64_t i = 0; i < count; ++i) {
         move(dense[i * dense_step], indexed[i * indexed_step + jump(i)]);
+      }
     }
     position += count;
   }

@@ -61,8 +61,9 @@ class Lowering {
     Lowered::Constant& constant = lowered_.constants.emplace_back();
     const DType type = instruction.type;
     const Scalar value = is_floating(type) ? Scalar(instruction.number()) : instruction.literal;
-    for (int64_t i = 0; i < kGroup; ++i)
+    for (int64_t i = 0; i < kGroup; ++i) {
       store_element(&constant.group[i * size_of(type)], type, value);
+    }
     return constant.result = new_register(size_of(type), false);
   }
 

@@ -22,8 +22,9 @@ void one_hot(const Array& rows, const Array& ids) {
       std::memset(out, 0, length * sizeof(float));
       for (int64_t row = first / classes; row * classes < first + length; ++row) {
         const int64_t id = labels[row];
-        if (id < 0 || id >= classes)
+        if (id < 0 || id >= classes) {
           expr::raise_fault(expr::Fault::index_out_of_range, id, classes);
+        }
         const int64_t at = row * classes + id - first;
         if (at >= 0 && at < length) out[at] = 1;
       }

@@ -123,8 +123,9 @@ void backward(const Array& result, const Array& gradient, const Array& distances
         std::array<T, kPoints> column;
 #pragma omp simd
         for (int64_t i = from; i < last; ++i) column[i - first] = weight(pairs + i);
-        for (int64_t i = from; i < last; ++i)
+        for (int64_t i = from; i < last; ++i) {
           weights[(i - first) * points.pitch + j] = column[i - first];
+        }
       }
       for (int64_t i = first; i < last; ++i) {
         T* own_weights = weights + (i - first) * points.pitch;

@@ -110,8 +110,9 @@ class Reduction {
     // Narrow results keep several rows of totals, so that the loops stay long.
     const int64_t total_rows = inner == 1 ? 1 : std::min(rows_per_block_, end - begin);
 
-    for (int part = 0; part < parts_; ++part)
+    for (int part = 0; part < parts_; ++part) {
       fold_.reset(totals[part], outers * total_rows * width);
+    }
     for (int64_t row = begin; row < end; row += rows_per_block_) {
       const int64_t rows = std::min(rows_per_block_, end - row);
       const int64_t start = (first_outer * length + row) * inner + column;

@@ -61,8 +61,9 @@ struct Recurrence {
     for (int64_t i = 1; i < length; ++i) {
       at += step;
 #pragma GCC unroll 8
-      for (int lane = 0; lane < kLanes; ++lane)
+      for (int lane = 0; lane < kLanes; ++lane) {
         states[lane] = local.next(states[lane], at + lane * local.length);
+      }
     }
   }
 
@@ -86,8 +87,9 @@ struct Recurrence {
     int64_t at = offset + first;
     T state = start(at);
     int64_t left = length - 1;
-    for (; left > 0 && (at + (kBackwards ? 0 : 1)) % kLanes != 0; --left)
+    for (; left > 0 && (at + (kBackwards ? 0 : 1)) % kLanes != 0; --left) {
       state = next(state, at += step);
+    }
 
     auto carried = hn::Set(d, state);
     for (; left >= kLanes; left -= kLanes, at += kLanes * step) {
@@ -130,8 +132,9 @@ struct Recurrence {
     for (int64_t i = 1; i < length; ++i) {
       at += step;
 #pragma omp simd
-      for (int64_t lane = 0; lane < width; ++lane)
+      for (int64_t lane = 0; lane < width; ++lane) {
         states[lane] = local.next(states[lane], at + lane);
+      }
     }
   }
 

@@ -42,8 +42,9 @@ class Job {
     for (int64_t turn = 0; turn < threads_; ++turn) {
       const int64_t share = (own + turn) % threads_;
       std::atomic<int64_t>& taken = taken_[share].count;
-      for (int64_t piece = 0; taken < pieces_ && (piece = taken++) < pieces_;)
+      for (int64_t piece = 0; taken < pieces_ && (piece = taken++) < pieces_;) {
         run(share * pieces_ + piece);
+      }
     }
   }
 
@@ -89,8 +90,9 @@ void leave_cpu(int cpu) {
   if (sched_getcpu() != cpu || sched_getaffinity(0, sizeof(allowed), &allowed) != 0) return;
   cpu_set_t others = allowed;
   CPU_CLR(cpu, &others);
-  if (sched_setaffinity(0, sizeof(others), &others) == 0)
+  if (sched_setaffinity(0, sizeof(others), &others) == 0) {
     sched_setaffinity(0, sizeof(allowed), &allowed);
+  }
 }
 
 class alignas(64) Worker {
@@ -110,8 +112,9 @@ class alignas(64) Worker {
   void dismiss() {
     for (int spins = 0;; ++spins) {
       int state = state_;
-      if (state == kIdle || (state == kOffered && state_.compare_exchange_strong(state, kIdle)))
+      if (state == kIdle || (state == kOffered && state_.compare_exchange_strong(state, kIdle))) {
         return;
+      }
       spins < kSpins ? hwy::Pause() : std::this_thread::yield();
     }
   }

@@ -15,8 +15,9 @@ namespace {
 
 void check_blas(cublasStatus_t status) {
   if (status == CUBLAS_STATUS_ALLOC_FAILED) fail<MemoryError>("cuBLAS ran out of memory");
-  if (status != CUBLAS_STATUS_SUCCESS)
+  if (status != CUBLAS_STATUS_SUCCESS) {
     fail<Error>("cuBLAS failed: {}", cublasGetStatusString(status));
+  }
 }
 
 cudaDataType_t blas_type(DType dtype) {
@@ -112,8 +113,9 @@ class CudaBackend final : public gpu::GpuBackend {
     const InContext in(context_);
     std::deque<Storage> scratch;
     const auto provide = [&](size_t bytes) { return scratch.emplace_back(*this, bytes).buffer(); };
-    if (const char* message = function({queues_.current(), provide}))
+    if (const char* message = function({queues_.current(), provide})) {
       fail<Error>("CUB failed: {}", message);
+    }
   }
 
   void read(void* to, Address from, int64_t bytes) override {
@@ -191,8 +193,9 @@ extern "C" naught::Backend* naught_open_backend(int index) {
   check(cuInit(0), "starting CUDA");
   int count = 0;
   check(cuDeviceGetCount(&count), "cuDeviceGetCount");
-  if (index >= count)
+  if (index >= count) {
     naught::fail<naught::Error>("there is no device gpu:{}; CUDA finds {}", index, count);
+  }
   CUdevice device = 0;
   check(cuDeviceGet(&device, index), "cuDeviceGet");
   return new naught::cuda::CudaBackend(index, device);

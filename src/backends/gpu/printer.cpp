@@ -73,15 +73,17 @@ int width_of(const expr::Program& program) {
   for (const expr::Input& input : program.inputs) {
     if (!input.by_value) widest = std::max(widest, size_of(input.dtype));
   }
-  for (const expr::Output& output : program.outputs)
+  for (const expr::Output& output : program.outputs) {
     widest = std::max(widest, size_of(output.dtype));
+  }
   return widest == 2 ? 8 : widest == 16 ? 2 : 4;
 }
 
 int turns_of(const expr::Program& program) {
   int64_t bytes = 0;
-  for (const expr::Input& input : program.inputs)
+  for (const expr::Input& input : program.inputs) {
     bytes += input.by_value ? 0 : size_of(input.dtype);
+  }
   return bytes * width_of(program) <= 20 ? 4 : 2;
 }
 

@@ -34,8 +34,9 @@ template <Reducer kReducer, int kWidth, class T>
 HWY_INLINE void fold_lanes(T* lanes) {
   if constexpr (kWidth > 1) {
 #pragma omp simd
-    for (int i = 0; i < kWidth / 2; ++i)
+    for (int i = 0; i < kWidth / 2; ++i) {
       lanes[i] = combine<kReducer>(lanes[i], lanes[i + kWidth / 2]);
+    }
     fold_lanes<kReducer, kWidth / 2>(lanes);
   }
 }
@@ -53,8 +54,9 @@ HWY_INLINE Lane fold_span(const T* values, int64_t length) {
   for (int i = 0; i < kWidth; ++i) lanes[i] = values[i];
   for (int64_t start = kWidth; start + kWidth <= length; start += kWidth) {
 #pragma omp simd
-    for (int i = 0; i < kWidth; ++i)
+    for (int i = 0; i < kWidth; ++i) {
       lanes[i] = combine<kReducer, Lane>(lanes[i], values[start + i]);
+    }
   }
   fold_lanes<kReducer, kWidth>(lanes.data());
   return lanes[0];
@@ -69,12 +71,14 @@ HWY_INLINE void fold_side_by_side(TotalOf<T>* totals, const T* values, int64_t l
   for (int row = 0; row < kRows; ++row) lanes[row] = values[row * length];
   for (int64_t i = 1; i < length; ++i) {
 #pragma omp simd
-    for (int row = 0; row < kRows; ++row)
+    for (int row = 0; row < kRows; ++row) {
       lanes[row] = combine<kReducer, Lane>(lanes[row], values[row * length + i]);
+    }
   }
 #pragma omp simd
-  for (int row = 0; row < kRows; ++row)
+  for (int row = 0; row < kRows; ++row) {
     totals[row] = combine<kReducer, TotalOf<T>>(totals[row], lanes[row]);
+  }
 }
 
 template <Reducer kReducer, class T>

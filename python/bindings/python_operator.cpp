@@ -1,0 +1,198 @@
+#include "python_operator.h"
+
+#include <nanobind/stl/string_view.h>
+
+#include "arguments.h"
+#include "base/call.h"
+#include "base/element.h"
+#include "base/fail.h"
+#include "naught/in_place.h"
+#include "naught/ops/creation.h"
+
+namespace naught::python {
+namespace {
+
+/// The parameters that every operator of a form takes beyond its own.
+enum Extra : uint8_t { kName, kOut, kDevice, kRequiresGrad, kExtraCount };
+
+/// PyTorch's spellings, which Paddle also takes.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kAliases{
+    {{"input", "x"}, {"other", "y"}, {"dim", "axis"}, {"size", "shape"}, {"target", "label"}}};
+
+/// An operator that returns its first argument returns the same Python object.
+nb::object returned(Argument&& result, nb::handle first) {
+  const auto* tensor = std::get_if<Tensor>(&result);
+  const bool same = tensor != nullptr && tensor->impl().use_count() > 1 && first &&
+                    is_tensor(first) && unwrap(first).impl() == tensor->impl();
+  return same ? nb::borrow(first) : to_python(std::move(result));
+}
+
+}  // namespace
+
+PythonOperator::PythonOperator(const Operator& record, bool in_place)
+    : record(record), in_place(in_place), name(std::string(record.name) + (in_place ? "_" : "")) {
+  for (const Parameter& parameter : record.parameters) {
+    keywords_.push_back(parameter.name);
+    if (!parameter.keyword_only) ++positional_;
+  }
+
+  const auto optional = std::ranges::find_if(
+      record.parameters, [](const Parameter& each) { return each.fallback.has_value(); });
+  if (optional != record.parameters.begin() && std::prev(optional)->kind == Kind::shape) {
+    shape_at_ = optional - record.parameters.begin() - 1;
+  }
+  const bool factory = (record.forms & kFactory) != 0;
+  keywords_.insert(keywords_.end(), {"name", record.returns_tensor && !in_place ? "out" : "",
+                                     factory ? "device" : "", factory ? "requires_grad" : ""});
+  for (const std::string_view keyword : keywords_) {
+    interned_.push_back(PyUnicode_InternFromString(std::string(keyword).c_str()));
+  }
+}
+
+nb::object PythonOperator::call(PyObject* const* args, size_t count, PyObject* names) const {
+  const Call call(name.c_str());
+  if (count > shape_at_ + 1 && PyLong_Check(args[shape_at_ + 1])) {
+    return call_with_sizes(args, count, names);
+  }
+  if (in_place || names != nullptr || count > positional_) {
+    return call_with_keywords(args, count, names);
+  }
+  Arguments arguments;
+  read_arguments({args, count}, arguments);
+  return returned(record.call(arguments.data()), count > 0 ? args[0] : nullptr);
+}
+
+nb::object PythonOperator::signature() const {
+  const nb::module_ inspect = nb::module_::import_("inspect");
+  const nb::object type = inspect.attr("Parameter");
+  nb::list parameters;
+  const auto add = [&](std::string_view keyword, bool keyword_only, nb::handle fallback) {
+    if (keyword.empty()) return;
+    parameters.append(type(keyword,
+                           type.attr(keyword_only ? "KEYWORD_ONLY" : "POSITIONAL_OR_KEYWORD"),
+                           nb::arg("default") = fallback));
+  };
+  const size_t own = record.parameters.size();
+  for (size_t i = 0; i <= own; ++i) {
+    if (i == positional_) add("name", false, nb::none());
+    if (i == own) break;
+    const Parameter& parameter = record.parameters[i];
+    add(parameter.name, parameter.keyword_only,
+        parameter.fallback ? to_python(Argument(*parameter.fallback)) : nb::getattr(type, "empty"));
+  }
+  add(keywords_[own + kOut], true, nb::none());
+  add(keywords_[own + kDevice], true, nb::none());
+  add(keywords_[own + kRequiresGrad], true, Py_False);
+  return inspect.attr("Signature")(parameters);
+}
+
+size_t PythonOperator::position_of(PyObject* keyword) const {
+  auto found = static_cast<size_t>(std::ranges::find(interned_, keyword) - interned_.begin());
+  if (found < keywords_.size() && !keywords_[found].empty()) return found;
+  const auto text = nb::cast<std::string_view>(nb::handle(keyword));
+  const auto matches = [&](std::string_view own) {
+    const auto pairs_them = [&](const auto& alias) {
+      return alias == std::pair(text, own) || alias == std::pair(own, text);
+    };
+    return !own.empty() && (own == text || std::ranges::any_of(kAliases, pairs_them));
+  };
+  found = std::ranges::find_if(keywords_, matches) - keywords_.begin();
+  if (found == keywords_.size()) fail<TypeError>("there is no parameter '{}'", text);
+  return found;
+}
+
+/// Paddle also takes a shape as separate integers: `x.reshape(2, 3)`.
+nb::object PythonOperator::call_with_sizes(PyObject* const* args, size_t count,
+                                           PyObject* names) const {
+  nb::list sizes;
+  for (size_t i = shape_at_; i < count; ++i) sizes.append(nb::handle(args[i]));
+  std::vector<PyObject*> regular(args, args + shape_at_);
+  regular.push_back(sizes.ptr());
+  regular.insert(regular.end(), args + count,
+                 args + count + (names != nullptr ? PyTuple_GET_SIZE(names) : 0));
+  return call(regular.data(), shape_at_ + 1, names);
+}
+
+/// Null, or the end of `given`, stands for an argument that was left out.
+void PythonOperator::read_arguments(std::span<PyObject* const> given, Arguments& arguments) const {
+  for (const Parameter& parameter : record.parameters) {
+    const size_t i = arguments.size();
+    if (i < given.size() && given[i] != nullptr) {
+      if (parameter.kind <= Kind::operand && is_tensor(given[i])) {
+        arguments.emplace_back(unwrap(given[i]));
+      } else {
+        read_argument(parameter, given[i], arguments.emplace_back(std::monostate()));
+      }
+    } else if (parameter.fallback) {
+      arguments.emplace_back(*parameter.fallback);
+    } else {
+      fail<TypeError>("the argument {} is missing", parameter.name);
+    }
+  }
+}
+
+nb::object PythonOperator::call_with_keywords(PyObject* const* args, size_t count,
+                                              PyObject* names) const {
+  const size_t own = record.parameters.size();
+  std::array<PyObject*, kMaxParameters + kExtraCount> given{};
+  if (count > positional_ + 1) {
+    fail<TypeError>("takes at most {} positional arguments, not {}", positional_ + 1, count);
+  }
+  for (size_t i = 0; i < count; ++i) given[i < positional_ ? i : own + kName] = args[i];
+  for (Py_ssize_t i = 0; names != nullptr && i < PyTuple_GET_SIZE(names); ++i) {
+    const size_t position = position_of(PyTuple_GET_ITEM(names, i));
+    if (given[position] != nullptr) fail<TypeError>("{} was given twice", keywords_[position]);
+    given[position] = args[count + i];
+  }
+  Arguments arguments;
+  read_arguments({given.data(), own}, arguments);
+  return call_with_extras(arguments.data(), given[0], &given[own]);
+}
+
+void PythonOperator::call_into(Tensor& destination, const Argument* arguments) const {
+  update(destination, [&](const Tensor& old) {
+    Tensor value = std::get<Tensor>(record.call(arguments));
+    // As in Paddle, `out` takes the result's shape; but not before a write that would be refused.
+    if (!in_place && value.shape() != old.shape() && old.stop_gradient() &&
+        value.place() == old.place() && category_of(value.dtype()) <= category_of(old.dtype())) {
+      destination.set_data(empty_like(value, old.dtype()));
+    }
+    return value;
+  });
+}
+
+nb::object PythonOperator::call_with_extras(const Argument* arguments, PyObject* first,
+                                            PyObject* const* extras) const {
+  const auto extra = [&](Extra which) {
+    return nb::handle(extras[which] == Py_None ? nullptr : extras[which]);
+  };
+  const nb::handle destination = in_place ? nb::handle(first) : extra(kOut);
+  if (destination && !is_tensor(destination)) {
+    fail<TypeError>("the destination must be a Tensor, not {}", type_of(destination));
+  }
+  Argument label;
+  if (extra(kName)) read_argument({.kind = Kind::text, .name = "name"}, extra(kName), label);
+  std::optional<DeviceGuard> guard;
+  if (extra(kDevice)) guard.emplace(place_from(extra(kDevice)));
+
+  nb::object result;
+  if (destination) {
+    call_into(unwrap(destination), arguments);
+    result = nb::borrow(destination);
+  } else {
+    Argument value = record.call(arguments);
+    if (guard) value = std::get<Tensor>(value).to(get_device());
+    result = returned(std::move(value), first);
+  }
+  if (extra(kRequiresGrad) && nb::bool_(extra(kRequiresGrad))) {
+    unwrap(result).set_stop_gradient(false);
+  }
+  if (extra(kName)) {
+    for (const nb::handle tensor : record.returns_tensor ? nb::make_tuple(result) : result) {
+      unwrap(tensor).set_name(std::get<std::string>(label));
+    }
+  }
+  return result;
+}
+
+}  // namespace naught::python
