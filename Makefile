@@ -47,12 +47,13 @@ test-cpp: build
 test-python: build .venv/test.group
 	$(PYTEST) tests/conformance tests/python
 
-# PoCL takes about a second for each kernel, so the table is sampled. Where the CUDA toolkit is
+# Compiling for the whole table takes PoCL 20 minutes, so it is sampled. Where the CUDA toolkit is
 # installed, NVRTC then compiles the same kernels.
-SAMPLE ?= --sample 60
+SAMPLE ?= --sample 400
 test-opencl: build .venv/test.group
 	rm -rf build/kernels
-	NAUGHT_DUMP_KERNELS=build/kernels $(PYTEST) --device opencl $(SAMPLE) tests/conformance tests/devices
+	NAUGHT_DUMP_KERNELS=build/kernels $(PYTEST) --device opencl $(SAMPLE) tests/conformance \
+	  tests/devices tests/python/test_first_operators.py
 	if [ -e $(BUILD)/libnaught_cuda.so ]; then \
 	  cmake --build $(BUILD) --target naught_compile_kernels; \
 	  $(BUILD)/naught_compile_kernels build/kernels 80 90; \

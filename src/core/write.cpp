@@ -104,12 +104,12 @@ Tensor& update(Tensor& x, const std::function<Tensor(const Tensor&)>& compute) {
   const uint64_t first_node = Node::next_sequence();
   const Tensor result = compute(x);
   const Call call;
+  if (category_of(result.dtype()) > category_of(x.dtype())) {
+    fail<TypeError>("a {} result cannot replace a {} tensor in place", result.dtype(), x.dtype());
+  }
   if (result.shape() != x.shape()) {
     fail<ValueError>("a result of shape {} cannot replace a tensor of shape {} in place",
                      result.shape(), x.shape());
-  }
-  if (category_of(result.dtype()) > category_of(x.dtype())) {
-    fail<TypeError>("a {} result cannot replace a {} tensor in place", result.dtype(), x.dtype());
   }
   const bool recording = check_write(x, {result});
   if (recording) rescue_saved(result, first_node, *array_of(x).storage);
