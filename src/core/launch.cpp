@@ -99,7 +99,7 @@ Tensor launch_reduce(const expr::Program& program, const Space& space, Operands 
       array.shape.product(), space.shape.product(),
       [&] { fill(result, result_over_nothing(reduction, dtype)); },
       [&](NonEmpty proof) {
-        const double divisor = reduction.average ? reduction.average->divisor : 1;
+        const int64_t divisor = reduction.average ? reduction.average->divisor : 1;
         space.backend->reduce(program, ReducePlan(proof, space.shape, reduction.axes, sources,
                                                   array, reduction.reducer, divisor));
       });

@@ -11,7 +11,7 @@ namespace naught {
 struct Reduction {
   /// Turns a sum into a mean.
   struct Average {
-    double divisor;
+    int64_t divisor;
     double empty = kNaN;  ///< The answer when the divisor is 0
   };
 

@@ -99,7 +99,7 @@ int64_t Plan::offset_at(int operand, int64_t position) const {
 
 ReducePlan::ReducePlan(NonEmpty proof, const Shape& shape, AxisSet axes,
                        std::span<const PlanSource> sources, const Array& result, Reducer reducer,
-                       double divisor)
+                       int64_t divisor)
     : inputs(reduction_walk(proof, shape, axes, sources, lanes)),
       result(result.address()),
       reducer(reducer),

@@ -76,14 +76,14 @@ Scalar identity_of(Reducer reducer, DType dtype);
 /// the lanes in row-major order, and the result is a contiguous [outer, inner].
 struct ReducePlan {
   ReducePlan(NonEmpty, const Shape& shape, AxisSet axes, std::span<const PlanSource> sources,
-             const Array& result, Reducer reducer, double divisor);
+             const Array& result, Reducer reducer, int64_t divisor);
 
   Lanes lanes;
   Plan inputs;
   Address result;
   Reducer reducer;
   /// Divides each floating result before it is rounded.
-  double divisor;
+  int64_t divisor;
 };
 
 /// The recurrence h[i] = factors[i] * h[i - 1] + terms[i] over contiguous arrays. Without factors

@@ -84,7 +84,7 @@ Tensor variance(const Tensor& x, const Axes& axis, bool unbiased, bool keepdim) 
   });
   Reduction reduction = along(Reducer::sum, x, axis, keepdim);
   const int64_t count = reduced_count(x.shape(), reduction.axes);
-  reduction.average = {static_cast<double>(std::max<int64_t>(count - (unbiased ? 1 : 0), 0))};
+  reduction.average = {std::max<int64_t>(count - (unbiased ? 1 : 0), 0)};
   return reduce(kSquaredGap, {x, mean(x, axis, true, computed_as(averaged_dtype(x)))}, reduction);
 }
 
@@ -102,7 +102,7 @@ Tensor mean(const Tensor& x, const Axes& axis, bool keepdim, std::optional<DType
   const Call call;
   if (dtype && !is_inexact(*dtype)) fail<TypeError>("a mean cannot have dtype {}", *dtype);
   Reduction reduction = along(Reducer::sum, x, axis, keepdim);
-  reduction.average = {static_cast<double>(reduced_count(x.shape(), reduction.axes)), empty};
+  reduction.average = {reduced_count(x.shape(), reduction.axes), empty};
   return reduce(kIdentity, {x}, reduction, dtype.value_or(averaged_dtype(x)));
 }
 

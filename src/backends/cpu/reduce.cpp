@@ -17,9 +17,9 @@ constexpr int64_t kChunkElements = 1 << 15;
 constexpr int64_t kMaxTasks = 512;
 
 template <class T>
-void store_totals(T* out, const std::array<Total*, 2>& totals, int64_t count, double divisor) {
+void store_totals(T* out, const std::array<Total*, 2>& totals, int64_t count, int64_t divisor) {
   const auto part = [&](int which, int64_t i) {
-    return std::bit_cast<double>(totals[which][i]) / divisor;
+    return std::bit_cast<double>(totals[which][i]) / static_cast<double>(divisor);
   };
   for (int64_t i = 0; i < count; ++i) {
     if constexpr (std::is_integral_v<T>) {

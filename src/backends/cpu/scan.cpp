@@ -26,13 +26,37 @@ HWY_INLINE T times(T a, T b) {
   }
 }
 
+/// A sum of doubles that carries what rounding has lost (Knuth's two-sum).
+template <class T>
+struct Compensated {
+  Compensated() = default;
+  Compensated(T first) : sum(first), lost(0) {}
+
+  HWY_INLINE void operator+=(T term) {
+    const T next = sum + term;
+    const T taken = next - sum;
+    lost += (sum - (next - taken)) + (term - taken);
+    sum = next;
+  }
+  /// After an infinity, what was lost is NaN.
+  HWY_INLINE explicit operator T() const { return lost == lost && lost != T{0} ? sum + lost : sum; }
+
+  T sum;
+  T lost;
+};
+
+// What a running sum is kept in, so that a long one does not drift.
+// clang-format off
+template <class T> struct Running { using Sum = T; };
+template <> struct Running<float> { using Sum = double; };
+template <> struct Running<std::complex<float>> { using Sum = std::complex<double>; };
+template <> struct Running<double> { using Sum = Compensated<double>; };
+template <> struct Running<std::complex<double>> { using Sum = Compensated<std::complex<double>>; };
+// clang-format on
+
 template <class T, bool kFactors, bool kTerms>
 struct Recurrence {
-  /// A long running sum would stall in float32.
-  using State = std::conditional_t<
-      kFactors, T,
-      std::conditional_t<std::is_same_v<T, float>, double,
-                         std::conditional_t<kIsComplex<T>, std::complex<double>, T>>>;
+  using State = std::conditional_t<kFactors, T, typename Running<T>::Sum>;
 
   explicit Recurrence(const ScanPlan& plan)
       : result(plan.result.as<T>()),

@@ -56,14 +56,16 @@ std::string combine_pattern(Reducer reducer, DType type) {
   return describe(is_integer(type) ? "(u64){{0}} {} (u64){{1}}" : "{{0}} {} {{1}}", sign);
 }
 
-/// A function of Totals, from the expressions for its result's parts.
-std::string part_function(std::string_view head, DType dtype, std::string_view pattern) {
+/// A function of `a` and `b` that applies `pattern` to each part, and returns `type`. `wrap` makes
+/// the value of the parts.
+template <class Wrap>
+std::string part_function(std::string_view type, std::string_view head, bool complex,
+                          std::string_view pattern, const Wrap& wrap) {
   const auto part = [&](std::string_view member) {
     return describe(pattern, describe("a{}", member), describe("b{}", member));
   };
-  return describe("FUNCTION {0} {1} {{\n  const {0} result = {2};\n  return result;\n}}\n",
-                  type_name(dtype), head,
-                  narrowed(dtype, part(is_complex(dtype) ? ".re" : ""), part(".im")));
+  return describe("FUNCTION {0} {1} {{\n  const {0} result = {2};\n  return result;\n}}\n", type,
+                  head, wrap(part(complex ? ".re" : ""), part(".im")));
 }
 
 }  // namespace
@@ -95,17 +97,34 @@ std::string map_source(const expr::Program& program, int rank) {
 
 std::string reduce_source(const expr::Program& program, Reducer reducer, int rank) {
   const DType result = program.outputs[0].dtype;
-  const DType total = computed_as(result);
-  const DType part = real_of(total);
-  const std::string divided = part == DType::float32   ? "{0} / bits_f32((u32)divisor)"
-                              : part == DType::float64 ? "{0} / bits_f64(divisor)"
-                                                       : "{0}";
+  const DType computed = computed_as(result);
+  const DType part = real_of(computed);
+  const bool complex = is_complex(result);
+  // As on the CPU, floating sums and products are kept in the widest type.
+  const bool widens = is_floating(part) && (reducer == Reducer::sum || reducer == Reducer::prod);
+  const std::string_view wide = widens ? "widest" : type_name(part);
+  const auto to_total = [&](std::string_view head, std::string_view pattern) {
+    return part_function("Total", head, complex, pattern, [&](auto real, auto imag) {
+      return describe(complex ? "{{({0})({1}), ({0})({2})}}" : "({0})({1})", wide, real, imag);
+    });
+  };
+  const auto from_total = [&](DType dtype, std::string_view head, std::string_view pattern) {
+    return part_function(type_name(dtype), head, complex,
+                         describe("({})({})", type_name(part), pattern),
+                         [&](auto real, auto imag) { return narrowed(dtype, real, imag); });
+  };
   return program_source(program, rank, /*maps=*/false) +
-         describe("typedef {} Total;\ntypedef {} Result;\n", type_name(total), type_name(result)) +
+         describe(complex ? "typedef struct {{ {} re, im; }} Total;\n" : "typedef {} Total;\n",
+                  wide) +
+         describe("typedef {} Computed;\ntypedef {} Result;\n", type_name(computed),
+                  type_name(result)) +
          define("OUTPUT", describe("values.x{}", program.inputs.size())) +
-         part_function("identity()", total, literal(identity_of(reducer, part), part)) +
-         part_function("combine(Total a, Total b)", total, combine_pattern(reducer, part)) +
-         part_function("finish(Total a, i64 divisor)", result, divided) + kTeams + kReduce;
+         to_total("identity()", literal(identity_of(reducer, part), part)) +
+         to_total("widen(Computed a)", "{0}") +
+         to_total("combine(Total a, Total b)", combine_pattern(reducer, part)) +
+         from_total(computed, "narrow(Total a)", "{0}") +
+         from_total(result, "finish(Total a, widest divisor)", widens ? "{0} / divisor" : "{0}") +
+         kTeams + kReduce;
 }
 
 std::string scan_source(DType dtype, bool factors, bool terms) {

@@ -50,13 +50,10 @@ void GpuBackend::reduce(const expr::Program& program, const ReducePlan& plan) {
   const int64_t totals = teams.chunks > 1 ? outer * teams.chunks * inner : 0;
   const Storage partials(*this, totals * size_of(computed_as(dtype)));
 
-  const int64_t divisor = real_of(dtype) == DType::float64
-                              ? std::bit_cast<int64_t>(plan.divisor)
-                              : std::bit_cast<uint32_t>(static_cast<float>(plan.divisor));
   OperandForms forms;
   add_inputs(forms, program);
   Arguments arguments;
-  arguments.add(origin(), divisor, plan.result.offset / size_of(dtype));
+  arguments.add(origin(), plan.divisor, plan.result.offset / size_of(dtype));
   teams.add_to(arguments);
   add_walk(arguments, plan.inputs, forms);
   arguments.bind(plan.result);

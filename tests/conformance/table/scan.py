@@ -7,7 +7,10 @@ from ..harness.row import Row, Slope, each
 
 
 def cumsum(x, axis=None):
-    return np.cumsum(x, axis)
+    if x.dtype.kind not in "fc":
+        return np.cumsum(x, axis)
+    # NumPy's own rounding errors pile up along the axis.
+    return np.cumsum(x, axis, np.promote_types(x.dtype, np.longdouble)).astype(x.dtype)
 
 
 def cumprod(x, dim=None):

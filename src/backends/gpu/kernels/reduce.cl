@@ -1,9 +1,9 @@
-// Folds OUTPUT, whose type is Total, with `combine` from `identity`; `finish` turns a total
-// into a Result. With several chunks it writes [outer, chunks, inner] totals instead.
+// Folds OUTPUT, whose type is Computed, into Totals with `combine` from `identity`; `finish` turns
+// one into a Result. With several chunks it writes [outer, chunks, inner] partial results instead.
 
 typedef struct { i64 origin, divisor, result_base; Teams teams; Walk walk; } Arguments;
 
-KERNEL void run(INPUTS(BUFFER) GLOBAL Result* result, GLOBAL Total* partials, GLOBAL i64* fault,
+KERNEL void run(INPUTS(BUFFER) GLOBAL Result* result, GLOBAL Computed* partials, GLOBAL i64* fault,
                 BY_VALUE Arguments arguments) {
   SHARED Total shared[GROUP_SIZE];
   const Walk* walk = &arguments.walk;
@@ -39,7 +39,7 @@ KERNEL void run(INPUTS(BUFFER) GLOBAL Result* result, GLOBAL Total* partials, GL
     UNROLL for (int j = 0; j < WIDTH; ++j) {
       if (j >= count) continue;
       evaluate(&values, j, first + j, walk, fault, arguments.origin);
-      totals[j] = combine(totals[j], OUTPUT.v[j]);
+      totals[j] = combine(totals[j], widen(OUTPUT.v[j]));
     }
   }
   if (along) {
@@ -58,9 +58,9 @@ KERNEL void run(INPUTS(BUFFER) GLOBAL Result* result, GLOBAL Total* partials, GL
     if (seat.active && seat.member == 0 && j < columns) {
       const i64 at = (seat.outer * teams->chunks + seat.chunk) * teams->inner + column + j;
       if (teams->chunks > 1) {
-        partials[at] = total;
+        partials[at] = narrow(total);
       } else {
-        result[arguments.result_base + at] = finish(total, arguments.divisor);
+        result[arguments.result_base + at] = finish(total, (widest)arguments.divisor);
       }
     }
   }
