@@ -25,10 +25,8 @@ enum class DType : uint8_t {
 };
 inline constexpr int kDTypeCount = 12;
 
-constexpr int64_t size_of(DType dtype) {
-  constexpr std::array<int8_t, kDTypeCount> kSizes{1, 1, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16};
-  return kSizes[static_cast<size_t>(dtype)];
-}
+inline constexpr std::array<int8_t, kDTypeCount> kDTypeSizes{1, 1, 1, 2, 4, 8, 2, 2, 4, 8, 8, 16};
+constexpr int64_t size_of(DType dtype) { return kDTypeSizes[static_cast<size_t>(dtype)]; }
 constexpr bool is_integer(DType dtype) { return dtype >= DType::uint8 && dtype <= DType::int64; }
 constexpr bool is_floating(DType dtype) {
   return dtype >= DType::float16 && dtype <= DType::float64;

@@ -45,22 +45,28 @@ class ProgramNode final : public Node {
   }
 
   void backward(Backward& step) override {
-    std::array<Tensor, kMaxOperands + 2> tensors;
+    SmallVector<Tensor, kMaxOperands + 2> tensors;  // Never grows, so the operands stay valid.
     SmallVector<Operand, 8> operands;
-    const auto hold = [&](Tensor tensor) {
-      operands.emplace_back(tensors[operands.size()] = std::move(tensor));
+    const auto hold = [&](Tensor tensor) -> Tensor& {
+      Tensor& held = tensors.emplace_back(std::move(tensor));
+      operands.emplace_back(held);
+      return held;
     };
     for (const expr::Input& input : program_.inputs) {
       const Slot& slot = slots_[input.source];
-      slot.saved >= 0 ? hold(step.saved(slot.saved)) : void(operands.emplace_back(slot.number));
+      if (slot.saved >= 0) {
+        hold(step.saved(slot.saved));
+      } else {
+        operands.emplace_back(slot.number);
+      }
     }
     const size_t gradient = operands.size();
     if (seed_ == Seed::extremum) {
       const Tensor extremum = lined_up(step.saved(0).detach());
-      hold(extremum);
+      Tensor& share = hold(extremum);  // The ties read the extremum where the gradient will be.
       const Tensor count = launch_reduce(ties(program_), space_, operands,
                                          {.axes = reduction_->axes, .keepdim = true});
-      tensors[gradient] = map(kDivide, {lined_up(step.grad()), count}, extremum.dtype());
+      share = map(kDivide, {lined_up(step.grad()), count}, extremum.dtype());
       hold(extremum);
     } else {
       hold(lined_up(step.grad()));
@@ -82,7 +88,7 @@ class ProgramNode final : public Node {
         step.give(k, reshaped(run_reduce(alone, space_, operands, sum), slot.shape));
       } else if (copied != expr::kNone &&
                  alone.inputs[copied].source == static_cast<int>(gradient)) {
-        step.give(k, broadcast(tensors[gradient], slot.shape));
+        step.give(k, broadcast(operands[gradient].tensor(), slot.shape));
       } else if (is_grad_enabled()) {
         step.give(k, run_map(alone, space_, operands));
       } else {

@@ -18,28 +18,30 @@ int64_t stride_along(const PlanSource& source, int64_t axis, int rank) {
 /// in their order, which is the result's.
 Plan reduction_walk(NonEmpty proof, const Shape& shape, AxisSet axes,
                     std::span<const PlanSource> sources, Lanes& lanes) {
-  const auto distance = [&](int64_t axis) {
-    int64_t total = 0;
-    for (const PlanSource& source : sources) {
-      total += std::abs(stride_along(source, axis, shape.rank()));
-    }
-    return total;
-  };
+  std::array<int64_t, kMaxRank> distances;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    distances[axis] = 0;
+    for (const PlanSource& source : sources)
+      distances[axis] += std::abs(stride_along(source, axis, shape.rank()));
+  }
   Shape kept;
   Shape reduced;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (shape[axis] != 1) (axes[axis] ? reduced : kept).push_back(axis);
   }
-  std::ranges::sort(reduced, {}, [&](int64_t axis) { return std::pair(-distance(axis), axis); });
+  std::ranges::sort(reduced, {}, [&](int64_t axis) { return std::pair(-distances[axis], axis); });
 
   int split = kept.rank();
   while (split > 0 &&
-         (reduced.rank() < 1 || distance(kept[split - 1]) < distance(reduced.back()))) {
+         (reduced.rank() < 1 || distances[kept[split - 1]] < distances[reduced.back()])) {
     --split;
   }
   for (int i = 0; i < kept.rank(); ++i) (i < split ? lanes.outer : lanes.inner) *= shape[kept[i]];
   for (const int64_t axis : reduced) lanes.length *= shape[axis];
-  const Shape order = kept.slice(0, split) + reduced + kept.slice(split, kept.rank());
+  Shape order;
+  for (int i = 0; i < split; ++i) order.push_back(kept[i]);
+  for (const int64_t axis : reduced) order.push_back(axis);
+  for (int i = split; i < kept.rank(); ++i) order.push_back(kept[i]);
   return {proof, shape, sources, &order};
 }
 

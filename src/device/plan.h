@@ -59,7 +59,9 @@ struct Plan {
   int operand_count;
   int64_t count = 1;
   std::array<int64_t, kMaxRank> extents;
-  std::array<Operand, kMaxOperands> operands;
+  union {  // Leaves the unused ones unset.
+    std::array<Operand, kMaxOperands> operands;
+  };
 };
 
 /// Three extents, of which a primitive works along the middle one.

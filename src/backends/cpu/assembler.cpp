@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <numbers>
 
 namespace naught::cpu {
 namespace {
@@ -18,7 +19,7 @@ using Xbyak::Opmask;
 using Xbyak::Zmm;
 
 constexpr size_t kLongestUnrolled = 16;
-constexpr size_t kMostHeldLiterals = 12;
+constexpr size_t kMostHeldLiterals = 14;
 
 struct OutOfRegisters : std::exception {};
 
@@ -31,7 +32,7 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
  public:
   Assembler(const Lowered& lowered, std::span<const Operation> operations, DType type,
             const std::vector<int>& results)
-      : CodeGenerator(16384 + 256 * operations.size(), Xbyak::DontSetProtectRWE),
+      : CodeGenerator(32768 + 256 * operations.size(), Xbyak::DontSetProtectRWE),
         lowered_(lowered),
         wide_(type == DType::float64) {
     const int64_t vector_lanes = 64 / size_of(type);
@@ -129,13 +130,15 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
     return literal(wide_ ? std::bit_cast<uint64_t>(value) : narrow << 32 | narrow, spare_);
   }
 
-  int acquire(int id) {
-    uint32_t& free = is_truth(id) ? free_masks_ : free_vectors_;
+  int acquire_from(uint32_t& free) {
     if (free == 0) throw OutOfRegisters();
     const int index = std::countr_zero(free);
     free &= free - 1;
     highest_used_ = std::max(highest_used_, index);
-    return held_[id] = index;
+    return index;
+  }
+  int acquire(int id) {
+    return held_[id] = acquire_from(is_truth(id) ? free_masks_ : free_vectors_);
   }
   void release(int id) {
     if (const auto held = held_.extract(id)) {
@@ -217,6 +220,7 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
       case Op::floor: return round(1);
       case Op::ceil: return round(2);
       case Op::trunc: return round(3);
+      case Op::log: return emit_log(out, a);
       case Op::sqrt: return NAUGHT_FLOAT(vsqrt, out, a);
       case Op::sub: return NAUGHT_FLOAT(vsub, out, a, b);
       case Op::mul: return NAUGHT_FLOAT(vmul, out, a, b);
@@ -238,6 +242,29 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
         NAUGHT_FLOAT(vcmp, spare_mask_, a, a, kNotEqual);
     }
     NAUGHT_FLOAT(vblendm, out | spare_mask_, out, a);
+  }
+
+  /// float32 only, within 1.5 ulp. With x = m 2^e and m in [3/4, 3/2), log x = e log 2 + log m. The
+  /// instructions that split x also give the right answers for 0, infinities and negative numbers.
+  void emit_log(const Zmm& out, const Zmm& x) {
+    // A minimax fit of (log(1 + f) - f) / f^2, from the highest power down.
+    constexpr std::array kSeries{0.0541318543, -0.120673172, 0.1498391628, -0.168228179,
+                                 0.1997707784, -0.249934419, 0.3333354890, -0.500000596};
+    const int first = acquire_from(free_vectors_);
+    const int second = acquire_from(free_vectors_);
+    const Zmm f(first);
+    const Zmm e(second);
+    vgetmantps(f, x, 0xf);
+    vgetexpps(e, x);
+    vgetexpps(out, f);
+    vsubps(e, e, out);
+    vsubps(f, f, holding(1));
+    vmovaps(out, holding(kSeries[0]));
+    for (const double term : std::span(kSeries).subspan(1)) vfmadd213ps(out, f, holding(term));
+    vmulps(out, out, f);
+    vfmadd213ps(out, f, f);
+    vfmadd231ps(out, e, holding(std::numbers::ln2));
+    free_vectors_ |= 1U << first | 1U << second;
   }
 
   enum Predicate : uint8_t {
@@ -271,6 +298,7 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
 bool can_fuse(const Operation& operation, DType type) {
   if (simd_target_id() != HWY_AVX3) return false;
   const Op op = operation.op;
+  if (op == Op::log) return operation.type == type && type == DType::float32;
   if (op == Op::bit_not || (op >= Op::bit_and && op <= Op::bit_xor)) {
     return operation.type == DType::boolean;
   }

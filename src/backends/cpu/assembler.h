@@ -6,7 +6,8 @@
 #include "backends/cpu/lowering.h"
 
 // With AVX-512, a run of floating and boolean operations is assembled into one loop, in which the
-// values between them stay in registers. It gives the same bits as the loops that it replaces.
+// values between them stay in registers. It gives the same bits as the loops that it replaces, but
+// for the float32 logarithm, which is written out here because a call costs more than it does.
 
 namespace naught::cpu {
 

@@ -12,159 +12,209 @@
 HWY_BEFORE_NAMESPACE();
 namespace naught::cpu::HWY_NAMESPACE {
 
-// The points are transposed first, so that a vector holds one coordinate of many points, whatever
-// the number of coordinates.
+// The points are packed into panels, in which a vector holds one coordinate of as many points as it
+// has lanes. That keeps vectors full whatever the number of coordinates.
 
-constexpr int64_t kTile = 64;
+/// Long sums are done in runs, to keep their digits.
+constexpr int64_t kRun = 256;
+/// The coordinates that the gradient takes at once.
+constexpr int64_t kStride = HWY_TARGET == HWY_AVX3 ? 8 : 4;
 
 enum class Norm { one, two, infinity };
 
 template <class T>
 struct Points {
+  using Tag = hn::ScalableTag<T>;
+  using Vector = hn::Vec<Tag>;
+  static constexpr int64_t kLanes = hn::MaxLanes(Tag());
+
   explicit Points(const Array& x)
-      : rows(x.address().as<T>()),
-        count(x.shape[0]),
+      : count(x.shape[0]),
         width(x.shape[1]),
-        pitch(round_up(count, kTile) + kTile + 16),
-        storage(backend(), pitch * width * sizeof(T)),
-        columns(static_cast<T*>(storage.buffer())) {
-    for (int64_t k = 0; k < width; ++k) {
-      for (int64_t i = 0; i < count; ++i) columns[k * pitch + i] = rows[i * width + k];
-      std::fill(columns + k * pitch + count, columns + (k + 1) * pitch, T{0});
+        padded_width(round_up(width, kStride)),
+        panels(ceil_div(count, kLanes)),
+        storage(backend(), panels * padded_width * kLanes * sizeof(T)) {
+    std::fill_n(panel(0), panels * padded_width * kLanes, T{0});
+    const T* row = x.address().as<T>();
+    for (int64_t i = 0, length = width; i < count; ++i, row += length) {
+      T* column = point(i);
+#pragma GCC unroll 8
+      for (int64_t k = 0; k < length; ++k) column[k * kLanes] = row[k];
     }
   }
 
+  T* panel(int64_t index) const {
+    return static_cast<T*>(storage.buffer()) + index * padded_width * kLanes;
+  }
+  /// Its coordinates are kLanes apart.
+  T* point(int64_t i) const { return panel(i / kLanes) + i % kLanes; }
   /// The position of the pair (i, j) is this plus j.
   int64_t pairs_from(int64_t i) const { return i * (2 * count - i - 3) / 2 - 1; }
 
-  const T* rows;
   int64_t count;
   int64_t width;
-  int64_t pitch;
+  int64_t padded_width;
+  int64_t panels;
   Storage storage;
-  T* columns;
 };
 
-/// The distances from point i to kWidth points from j on, of which `kept` are written.
-template <Norm kNorm, int64_t kWidth, class T>
-HWY_INLINE void distances_to(const Points<T>& points, int64_t i, int64_t j, int64_t kept, T* out) {
-  constexpr int64_t kRun = 256;  // Long sums are done in runs, to keep their digits.
-  std::array<T, kWidth> totals{};
+template <Norm kNorm, class Vector>
+HWY_INLINE Vector merged(Vector a, Vector b) {
+  if constexpr (kNorm != Norm::infinity) return hn::Add(a, b);
+  return hn::IfThenElse(hn::Or(hn::Gt(a, b), hn::IsNaN(a)), a, b);
+}
+
+/// The distances between the points of two panels.
+template <Norm kNorm, class T>
+void measure_block(const Points<T>& points, int64_t near, int64_t far, T* distances) {
+  using Vector = typename Points<T>::Vector;
+  constexpr int64_t kLanes = Points<T>::kLanes;
+  const typename Points<T>::Tag d;
+  const T* own = points.panel(near);
+  const T* others = points.panel(far);
+  std::array<Vector, kLanes> totals;
+  for (Vector& each : totals) each = hn::Zero(d);
   for (int64_t first = 0; first < points.width; first += kRun) {
-    std::array<T, kWidth> run{};
+    std::array<Vector, kLanes> run;
+    for (Vector& each : run) each = hn::Zero(d);
     for (int64_t k = first; k < std::min(first + kRun, points.width); ++k) {
-      const T own = points.rows[i * points.width + k];
-      const T* others = points.columns + k * points.pitch + j;
-#pragma omp simd
-      for (int64_t lane = 0; lane < kWidth; ++lane) {
-        const T gap = own - others[lane];
-        if constexpr (kNorm == Norm::one) run[lane] += std::abs(gap);
-        if constexpr (kNorm == Norm::two) run[lane] = multiply_add(gap, gap, run[lane]);
-        if constexpr (kNorm == Norm::infinity) run[lane] = larger(run[lane], std::abs(gap));
+      const Vector other = hn::LoadU(d, others + k * kLanes);
+#pragma GCC unroll 16
+      for (int64_t row = 0; row < kLanes; ++row) {
+        const Vector gap = hn::Sub(other, hn::Set(d, own[k * kLanes + row]));
+        run[row] = kNorm == Norm::two ? hn::MulAdd(gap, gap, run[row])
+                                      : merged<kNorm>(run[row], hn::Abs(gap));
       }
     }
-#pragma omp simd
-    for (int64_t lane = 0; lane < kWidth; ++lane) {
-      totals[lane] =
-          kNorm == Norm::infinity ? larger(totals[lane], run[lane]) : totals[lane] + run[lane];
+#pragma GCC unroll 16
+    for (int64_t row = 0; row < kLanes; ++row) {
+      totals[row] = merged<kNorm>(totals[row], run[row]);
     }
   }
-  if constexpr (kNorm == Norm::two) {
-#pragma omp simd
-    for (int64_t lane = 0; lane < kWidth; ++lane) totals[lane] = std::sqrt(totals[lane]);
-  }
-  if (kept >= kWidth) {
-    std::copy_n(totals.begin(), kWidth, out);
-  } else {
-    std::copy_n(totals.begin(), kept, out);
+
+  const int64_t start = far * kLanes;
+  const int64_t end = std::min(start + kLanes, points.count);
+  for (int64_t i = near * kLanes; i < std::min((near + 1) * kLanes, end - 1); ++i) {
+    const Vector found = kNorm == Norm::two ? hn::Sqrt(totals[i % kLanes]) : totals[i % kLanes];
+    const int64_t pairs = points.pairs_from(i);
+    if (near < far && end - start == kLanes) {
+      hn::StoreU(found, d, distances + pairs + start);
+      continue;
+    }
+    std::array<T, kLanes> lanes;
+    hn::StoreU(found, d, lanes.data());
+    for (int64_t j = std::max(start, i + 1); j < end; ++j) distances[pairs + j] = lanes[j - start];
   }
 }
 
 template <Norm kNorm, class T>
 void forward(const Array& distances, const Array& x) {
   const Points<T> points(x);
-  const int64_t n = points.count;
-  const auto row = [&](int64_t i) HWY_ATTR {
-    T* out = distances.address().as<T>() + points.pairs_from(i);
-    int64_t j = i + 1;
-    for (; n - j > 16; j += kTile) distances_to<kNorm, kTile>(points, i, j, n - j, out + j);
-    if (j < n) distances_to<kNorm, 16>(points, i, j, n - j, out + j);
+  const auto measure = [&](int64_t near) {
+    for (int64_t far = near; far < points.panels; ++far) {
+      measure_block<kNorm>(points, near, far, distances.address().as<T>());
+    }
   };
-  // A long row goes with a short one, so that the tasks are equal.
-  parallel_for(n / 2, n * n * (points.width + 4) / 2, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      row(i);
-      if (n - 2 - i != i) row(n - 2 - i);
+  // An early panel goes with a late one, so that the tasks are equal.
+  const int64_t work = points.count * points.count * (points.width + 8) / 8;
+  parallel_for(ceil_div(points.panels, 2), work, [&](int64_t begin, int64_t end) {
+    for (int64_t near = begin; near < end; ++near) {
+      measure(near);
+      if (points.panels - 1 - near != near) measure(points.panels - 1 - near);
     }
   });
 }
 
-/// Each point sums over all the others by itself, so threads share nothing.
+/// Each panel sums over all the points by itself, so threads share nothing.
 template <Norm kNorm, class T>
-void backward(const Array& result, const Array& gradient, const Array& distances, const Array& x) {
-  constexpr int64_t kPoints = 16;  // Neighbours' pairs with an earlier point share a cache line.
-  const Points<T> points(x);
-  const int64_t n = points.count;
-  const T* gradients = gradient.address().as<T>();
-  const T* lengths = distances.address().as<T>();
-  const auto weight = [&](int64_t pair) HWY_ATTR {
-    const T pull = gradients[pair];
-    const T length = lengths[pair];
-    return kNorm == Norm::one ? pull : (length == 0 ? T{0} : pull / length);
-  };
-  const auto task = [&](int64_t begin, int64_t end) HWY_ATTR {
-    const Storage room(backend(), kPoints * points.pitch * sizeof(T));
-    auto* weights = static_cast<T*>(room.buffer());
-    for (int64_t first = begin * kPoints; first < std::min(end * kPoints, n); first += kPoints) {
-      const int64_t last = std::min(first + kPoints, n);
-      for (int64_t j = 0; j < last; ++j) {
-        const int64_t from = std::max(first, j + 1);
-        const int64_t pairs = points.pairs_from(j);
-        std::array<T, kPoints> column;
+struct Gradient {
+  using Vector = typename Points<T>::Vector;
+  static constexpr int64_t kLanes = Points<T>::kLanes;
+
+  const Points<T>& points;
+  const T* gradients;
+  const T* distances;
+  T* result;
+
+  /// The factors on the differences of `count` consecutive pairs.
+  HWY_INLINE void weigh(T* weights, int64_t first_pair, int64_t count) const {
+    const T* pulls = gradients + first_pair;
+    const T* lengths = distances + first_pair;
 #pragma omp simd
-        for (int64_t i = from; i < last; ++i) column[i - first] = weight(pairs + i);
-        for (int64_t i = from; i < last; ++i) {
-          weights[(i - first) * points.pitch + j] = column[i - first];
-        }
+    for (int64_t i = 0; i < count; ++i) {
+      const T length = lengths[i];
+      const T pull = pulls[i];
+      weights[i] = kNorm == Norm::one ? pull : (length != 0 ? pull / length : T{0});
+    }
+  }
+
+  /// A vector of weights for each point in [first, last), against the panel's points.
+  void weigh_run(T* weights, int64_t panel, int64_t first, int64_t last) const {
+    const int64_t start = panel * kLanes;
+    const int64_t end = std::min(start + kLanes, points.count);
+    std::fill_n(weights, (last - first) * kLanes, T{0});
+    for (int64_t j = first; j < std::min(last, end - 1); ++j) {
+      const int64_t from = std::max(start, j + 1);
+      weigh(weights + (j - first) * kLanes + from - start, points.pairs_from(j) + from, end - from);
+    }
+    for (int64_t i = start; i < std::min(end, last - 1); ++i) {
+      const int64_t from = std::max(first, i + 1);
+      std::array<T, kRun> row;
+      weigh(row.data(), points.pairs_from(i) + from, last - from);
+      for (int64_t j = from; j < last; ++j)
+        weights[(j - first) * kLanes + i - start] = row[j - from];
+    }
+  }
+
+  void add_run(int64_t panel, int64_t first, int64_t last) const {
+    const typename Points<T>::Tag d;
+    alignas(64) std::array<T, kRun * kLanes> weights;
+    weigh_run(weights.data(), panel, first, last);
+    for (int64_t k = 0; k < points.width; k += kStride) {
+      std::array<Vector, kStride> own;
+      std::array<Vector, kStride> totals;
+      for (int64_t c = 0; c < kStride; ++c) {
+        own[c] = hn::LoadU(d, points.panel(panel) + (k + c) * kLanes);
+        totals[c] = hn::Zero(d);
       }
-      for (int64_t i = first; i < last; ++i) {
-        T* own_weights = weights + (i - first) * points.pitch;
-        const int64_t pairs = points.pairs_from(i);
-        own_weights[i] = 0;
-#pragma omp simd
-        for (int64_t j = i + 1; j < n; ++j) own_weights[j] = weight(pairs + j);
-        std::fill(own_weights + n, own_weights + round_up(n, kTile), T{0});
-        for (int64_t k = 0; k < points.width; ++k) {
-          const T own = points.rows[i * points.width + k];
-          const T* others = points.columns + k * points.pitch;
-          const hn::CappedTag<T, 16> d;
-          const auto lanes = static_cast<int64_t>(hn::Lanes(d));
-          const auto pull = [&](int64_t j, auto total) HWY_ATTR {
-            auto gap = hn::Sub(hn::Set(d, own), hn::LoadU(d, others + j));
+      for (int64_t base = first; base < last; base += kLanes) {
+        const T* other = points.point(base) + k * kLanes;
+        for (int64_t j = base; j < std::min(base + kLanes, last); ++j, ++other) {
+          const Vector weight = hn::Load(d, &weights[(j - first) * kLanes]);
+#pragma GCC unroll 8
+          for (int64_t c = 0; c < kStride; ++c) {
+            Vector gap = hn::Sub(own[c], hn::Set(d, other[c * kLanes]));
             if constexpr (kNorm == Norm::one) {
               gap = hn::IfThenZeroElse(hn::Eq(gap, hn::Zero(d)), hn::CopySign(hn::Set(d, 1), gap));
             }
-            return hn::MulAdd(hn::LoadU(d, own_weights + j), gap, total);
-          };
-          auto a = hn::Zero(d);
-          auto b = a;
-          auto c = a;
-          auto e = a;
-          int64_t j = 0;
-          for (; j + 3 * lanes < n; j += 4 * lanes) {
-            a = pull(j, a);
-            b = pull(j + lanes, b);
-            c = pull(j + 2 * lanes, c);
-            e = pull(j + 3 * lanes, e);
+            totals[c] = hn::MulAdd(weight, gap, totals[c]);
           }
-          for (; j < n; j += lanes) a = pull(j, a);
-          result.address().as<T>()[i * points.width + k] =
-              hn::GetLane(hn::SumOfLanes(d, hn::Add(hn::Add(a, b), hn::Add(c, e))));
         }
       }
+      std::array<T, kStride * kLanes> block;
+      for (int64_t c = 0; c < kStride; ++c) hn::StoreU(totals[c], d, &block[c * kLanes]);
+      const int64_t columns = std::min(kStride, points.width - k);
+      for (int64_t lane = 0; lane < std::min(kLanes, points.count - panel * kLanes); ++lane) {
+        T* out = result + (panel * kLanes + lane) * points.width + k;
+        for (int64_t c = 0; c < columns; ++c)
+          out[c] = block[c * kLanes + lane] + (first > 0 ? out[c] : 0);
+      }
     }
-  };
-  parallel_for(ceil_div(n, kPoints), n * n * (points.width + 8), task);
+  }
+};
+
+template <Norm kNorm, class T>
+void backward(const Array& result, const Array& gradient, const Array& distances, const Array& x) {
+  const Points<T> points(x);
+  const Gradient<kNorm, T> sums{points, gradient.address().as<T>(), distances.address().as<T>(),
+                                result.address().as<T>()};
+  const int64_t n = points.count;
+  parallel_for(points.panels, n * n * (points.width + 16) / 4, [&](int64_t begin, int64_t end) {
+    for (int64_t panel = begin; panel < end; ++panel) {
+      for (int64_t first = 0; first < n; first += kRun)
+        sums.add_run(panel, first, std::min(first + kRun, n));
+    }
+  });
 }
 
 template <class T>

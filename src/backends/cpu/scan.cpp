@@ -97,10 +97,12 @@ struct Recurrence {
   /// so far from 1 that a partial product could overflow where the running one does not.
   template <bool kBackwards>
   void within_vectors(int64_t offset, bool streams) const {
+    // Copies, which no store can change.
+    const auto [result, factors, terms, step, factor_shift, first, length] = *this;
     const hn::ScalableTag<T> d;
     constexpr int kLanes = hn::MaxLanes(d);
     const auto positions = hn::Iota(hn::RebindToSigned<decltype(d)>(), 0);
-    const auto one = hn::Set(d, 1);
+
     const auto load = [&](const T* from) HWY_ATTR {
       return kBackwards ? hn::Reverse(d, hn::LoadU(d, from)) : hn::LoadU(d, from);
     };
@@ -108,9 +110,9 @@ struct Recurrence {
       return hn::TableLookupLanes(values, hn::IndicesFromVec(d, indices));
     };
     // Begin one by one, up to where the vectors are aligned.
-    int64_t at = offset + first;
-    T state = start(at);
-    int64_t left = length - 1;
+    int64_t at = offset + first - (kTerms ? 0 : step);
+    T state = kTerms ? start(at) : 1;
+    int64_t left = length - (kTerms ? 1 : 0);
     for (; left > 0 && (at + (kBackwards ? 0 : 1)) % kLanes != 0; --left) {
       state = next(state, at += step);
     }
@@ -133,13 +135,17 @@ struct Recurrence {
 #pragma GCC unroll 4
       for (int reach = 1; reach < kLanes; reach *= 2) {
         const hn::DFromV<decltype(positions)> di;
-        const auto earlier = hn::Max(hn::Sub(positions, hn::Set(di, reach)), hn::Zero(di));
+        const auto earlier =
+            hn::And(hn::Sub(positions, hn::Set(di, reach)), hn::Set(di, kLanes - 1));
         const auto none = hn::FirstN(d, reach);
         if (kTerms) b = hn::MulAdd(a, hn::IfThenZeroElse(none, lanes_at(b, earlier)), b);
-        a = hn::Mul(a, hn::IfThenElse(none, one, lanes_at(a, earlier)));
+        a = hn::IfThenElse(none, a, hn::Mul(a, lanes_at(a, earlier)));
       }
       const auto states = kTerms ? hn::MulAdd(a, carried, b) : hn::Mul(a, carried);
-      carried = lanes_at(states, hn::Set(hn::DFromV<decltype(positions)>(), kLanes - 1));
+      // The last state again, in a way that does not wait for the shuffle.
+      const auto last = hn::Set(hn::DFromV<decltype(positions)>(), kLanes - 1);
+      carried = kTerms ? hn::MulAdd(lanes_at(a, last), carried, lanes_at(b, last))
+                       : hn::Mul(lanes_at(a, last), carried);
       const auto ordered = kBackwards ? hn::Reverse(d, states) : states;
       streams ? hn::Stream(ordered, d, result + low) : hn::StoreU(ordered, d, result + low);
     }

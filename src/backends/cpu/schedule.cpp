@@ -41,7 +41,8 @@ Schedule::Schedule(const expr::Program& program, uint32_t constant_inputs)
   body = steps.size();
   add_steps(lowered.computing);
   storing = steps.size();
-  slow_steps = std::ranges::count(lowered.computing, true, &Operation::slow);
+  slow_steps =
+      std::count_if(steps.begin() + body, steps.end(), [](const Step& step) { return step.slow; });
   std::ranges::transform(lowered.storing, std::back_inserter(steps), plain_step);
 
   assign_scratch(program.inputs.size());
@@ -68,7 +69,8 @@ void Schedule::add_steps(std::span<const Operation> operations) {
 }
 
 void Schedule::add_run(std::span<const Operation> run, DType type) {
-  if (run.size() == 1) return steps.push_back(plain_step(run[0]));
+  const bool alone = run.size() == 1;
+  if (alone && !(run[0].slow && can_fuse(run[0], type))) return steps.push_back(plain_step(run[0]));
   Step step;
   std::vector<int> written;
   for (const Operation& operation : run) {
@@ -77,6 +79,7 @@ void Schedule::add_run(std::span<const Operation> run, DType type) {
     written.push_back(operation.result);
   }
   step.fused = assemble(lowered, run, type, written);
+  if (!step.fused && alone) return steps.push_back(plain_step(run[0]));
   if (!step.fused) {
     add_run(run.first(run.size() / 2), type);
     return add_run(run.subspan(run.size() / 2), type);
