@@ -21,8 +21,9 @@ Plan reduction_walk(NonEmpty proof, const Shape& shape, AxisSet axes,
   std::array<int64_t, kMaxRank> distances;
   for (int axis = 0; axis < shape.rank(); ++axis) {
     distances[axis] = 0;
-    for (const PlanSource& source : sources)
+    for (const PlanSource& source : sources) {
       distances[axis] += std::abs(stride_along(source, axis, shape.rank()));
+    }
   }
   Shape kept;
   Shape reduced;

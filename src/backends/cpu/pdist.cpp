@@ -161,8 +161,9 @@ struct Gradient {
       const int64_t from = std::max(first, i + 1);
       std::array<T, kRun> row;
       weigh(row.data(), points.pairs_from(i) + from, last - from);
-      for (int64_t j = from; j < last; ++j)
+      for (int64_t j = from; j < last; ++j) {
         weights[(j - first) * kLanes + i - start] = row[j - from];
+      }
     }
   }
 
@@ -196,8 +197,9 @@ struct Gradient {
       const int64_t columns = std::min(kStride, points.width - k);
       for (int64_t lane = 0; lane < std::min(kLanes, points.count - panel * kLanes); ++lane) {
         T* out = result + (panel * kLanes + lane) * points.width + k;
-        for (int64_t c = 0; c < columns; ++c)
+        for (int64_t c = 0; c < columns; ++c) {
           out[c] = block[c * kLanes + lane] + (first > 0 ? out[c] : 0);
+        }
       }
     }
   }
@@ -211,8 +213,9 @@ void backward(const Array& result, const Array& gradient, const Array& distances
   const int64_t n = points.count;
   parallel_for(points.panels, n * n * (points.width + 16) / 4, [&](int64_t begin, int64_t end) {
     for (int64_t panel = begin; panel < end; ++panel) {
-      for (int64_t first = 0; first < n; first += kRun)
+      for (int64_t first = 0; first < n; first += kRun) {
         sums.add_run(panel, first, std::min(first + kRun, n));
+      }
     }
   });
 }
