@@ -94,9 +94,9 @@ Tensor pairwise_distances(const Tensor& x, double p, int64_t pairs) {
 
 Tensor pairwise_gradient(const Tensor& gradient, const Tensor& result, const Tensor& x, double p) {
   if (!is_grad_enabled()) {
-    if (auto fast =
-            try_routine(Routine::pdist_backward, x.shape(), x.dtype(), {gradient, result, x}, p))
-      return *fast;
+    auto fast =
+        try_routine(Routine::pdist_backward, x.shape(), x.dtype(), {gradient, result, x}, p);
+    if (fast) return *fast;
   }
   Tensor total;
   for (const Band& band : bands_of(x)) {

@@ -127,9 +127,9 @@ Tensor one_hot(const Tensor& x, int64_t num_classes) {
                               ? num_classes
                               : max(convert(x, DType::int64), {}, false, -1).item().to_int() + 1;
 
-  if (auto fast = try_routine(Routine::one_hot, x.shape() + Shape{classes}, DType::float32,
-                              {convert(x, DType::int64)}))
-    return *fast;
+  auto fast = try_routine(Routine::one_hot, x.shape() + Shape{classes}, DType::float32,
+                          {convert(x, DType::int64)});
+  if (fast) return *fast;
   const Tensor ids = checked_index(x, classes, /*wraps=*/false);
   return map(kSame, {unsqueezed(ids, x.ndim()), iota(classes, x.place())}, DType::float32);
 }

@@ -18,6 +18,7 @@ using Operation = Lowered::Operation;
 using Xbyak::Opmask;
 using Xbyak::Zmm;
 
+constexpr int kPrefetchBytes = 4096;
 constexpr size_t kLongestUnrolled = 16;
 constexpr size_t kMostHeldLiterals = 14;
 
@@ -165,6 +166,8 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
       wide_ ? vmovq(bytes, memory_of(id)) : vmovups(bytes, memory_of(id));
     } else {
       vmovups(vector, memory_of(id));
+      // Keeps an input coming while the steps after this one work on scratch memory.
+      if (id < lowered_.position) prefetcht0(ptr[memory_of(id).getRegExp() + kPrefetchBytes]);
     }
     if (is_truth(id)) vptestmb(Opmask(index), bytes, bytes);
     return index;

@@ -69,8 +69,7 @@ void Schedule::add_steps(std::span<const Operation> operations) {
 }
 
 void Schedule::add_run(std::span<const Operation> run, DType type) {
-  const bool alone = run.size() == 1;
-  if (alone && !(run[0].slow && can_fuse(run[0], type))) return steps.push_back(plain_step(run[0]));
+  if (!can_fuse(run[0], type)) return steps.push_back(plain_step(run[0]));
   Step step;
   std::vector<int> written;
   for (const Operation& operation : run) {
@@ -79,7 +78,7 @@ void Schedule::add_run(std::span<const Operation> run, DType type) {
     written.push_back(operation.result);
   }
   step.fused = assemble(lowered, run, type, written);
-  if (!step.fused && alone) return steps.push_back(plain_step(run[0]));
+  if (!step.fused && run.size() == 1) return steps.push_back(plain_step(run[0]));
   if (!step.fused) {
     add_run(run.first(run.size() / 2), type);
     return add_run(run.subspan(run.size() / 2), type);
