@@ -47,7 +47,7 @@ test-cpp: build
 test-python: build .venv/test.group
 	$(PYTEST) tests/conformance tests/python
 
-# Compiling for the whole table takes PoCL 20 minutes, so it is sampled. Where the CUDA toolkit is
+# Compiling for the whole table takes PoCL 16 minutes, so it is sampled. Where the CUDA toolkit is
 # installed, NVRTC then compiles the same kernels.
 SAMPLE ?= --sample 400
 test-opencl: build .venv/test.group
