@@ -7,7 +7,7 @@
 #include "core/window.h"
 #include "naught/in_place.h"
 
-// All writes to existing tensors are here.
+// Every write to an existing tensor is checked and recorded here.
 
 namespace naught {
 namespace {

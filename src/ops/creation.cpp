@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "core/map.h"
 #include "core/views.h"
+#include "ops/shared_formulas.h"
 
 namespace naught {
 namespace {
@@ -96,11 +97,11 @@ Tensor linspace(double start, double stop, int64_t num, std::optional<DType> dty
 }
 
 Tensor eye(int64_t num_rows, std::optional<int64_t> num_columns, std::optional<DType> dtype) {
-  static constinit const Formula kSame(Domain::kAny, [](Raw a, Raw b) { return a == b; });
   const Call call;
   const Shape shape{num_rows, num_columns.value_or(num_rows)};
   checked_count(shape);
-  return map(kSame, {unsqueezed(iota(shape[0], get_device()), 1), iota(shape[1], get_device())},
+  return map(kSamePosition,
+             {unsqueezed(iota(shape[0], get_device()), 1), iota(shape[1], get_device())},
              dtype.value_or(get_default_dtype()));
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "core/map.h"
+#include "ops/shared_formulas.h"
 
 namespace naught {
 namespace {
@@ -47,16 +48,12 @@ Tensor hinge_embedding_loss(const Tensor& input, const Tensor& label, double mar
 }
 
 Tensor l1_loss(const Tensor& input, const Tensor& label, std::string_view reduction, double empty) {
-  static constinit const Formula kGap(Domain::kInexact,
-                                      [](Value x, Value y) { return abs(x - y); });
   const Call call;
   return reduced_loss(kGap, {input, label}, reduction, empty);
 }
 
 Tensor mse_loss(const Tensor& input, const Tensor& label, std::string_view reduction,
                 double empty) {
-  static constinit const Formula kSquaredGap(Domain::kFloating,
-                                             [](Value x, Value y) { return (x - y) * (x - y); });
   const Call call;
   return reduced_loss(kSquaredGap, {input, label}, reduction, empty);
 }

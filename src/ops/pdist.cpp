@@ -8,18 +8,13 @@
 #include "core/routine.h"
 #include "core/views.h"
 #include "naught/ops/linalg.h"
+#include "ops/shared_formulas.h"
 
 namespace naught {
 namespace {
 
 constinit const Formula kDiffers(Domain::kAny, [](Value a, Value b) { return sign(abs(a - b)); });
-constinit const Formula kGap(Domain::kAny, [](Value a, Value b) { return abs(a - b); });
-constinit const Formula kSquaredGap(Domain::kAny,
-                                    [](Value a, Value b) { return (a - b) * (a - b); });
 constinit const Formula kAtLeastZero(Domain::kAny, [](Value x) { return select(x < 0, 0, x); });
-// Between equal points the norm has no slope, and 0 is the smallest subgradient.
-constinit const Formula kSquareRoot(Domain::kAny,
-                                    [](Value s) { return select(s == 0, 0, sqrt(s)); });
 // Other powers are taken of gaps scaled by the largest, as they overflow easily.
 constinit const Formula kScaledPower(Domain::kAny, [](Value a, Value b, Value largest, Value p) {
   const Value gap = abs(a - b);

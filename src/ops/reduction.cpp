@@ -6,6 +6,7 @@
 #include "core/scan.h"
 #include "core/views.h"
 #include "ops/exponentials.h"
+#include "ops/shared_formulas.h"
 
 namespace naught {
 namespace {
@@ -78,14 +79,15 @@ Tensor product_by_scan(const Tensor& x, const Reduction& reduction) {
 }
 
 Tensor variance(const Tensor& x, const Axes& axis, bool unbiased, bool keepdim) {
-  static constinit const Formula kSquaredGap(Domain::kInexact, [](Value x, Value centre) {
+  static constinit const Formula kSquaredMagnitude(Domain::kInexact, [](Value x, Value centre) {
     const Value gap = x - centre;
     return gap.is_complex() ? real(gap * conj(gap)) : gap * gap;
   });
   Reduction reduction = along(Reducer::sum, x, axis, keepdim);
   const int64_t count = reduced_count(x.shape(), reduction.axes);
   reduction.average = {std::max<int64_t>(count - (unbiased ? 1 : 0), 0)};
-  return reduce(kSquaredGap, {x, mean(x, axis, true, computed_as(averaged_dtype(x)))}, reduction);
+  return reduce(kSquaredMagnitude, {x, mean(x, axis, true, computed_as(averaged_dtype(x)))},
+                reduction);
 }
 
 }  // namespace
@@ -133,11 +135,8 @@ Tensor var(const Tensor& x, const Axes& axis, bool unbiased, bool keepdim) {
 }
 
 Tensor stddev(const Tensor& x, const Axes& axis, bool unbiased, bool keepdim) {
-  // At a variance of 0 the root has no slope, and 0 is the smallest subgradient.
-  static constinit const Formula kRoot(Domain::kAny,
-                                       [](Value v) { return select(v == 0, 0, sqrt(v)); });
   const Call call("std");
-  return map(kRoot, {variance(x, axis, unbiased, keepdim)}, real_of(averaged_dtype(x)));
+  return map(kSquareRoot, {variance(x, axis, unbiased, keepdim)}, real_of(averaged_dtype(x)));
 }
 
 Tensor any(const Tensor& x, const Axes& axis, bool keepdim) {

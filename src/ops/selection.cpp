@@ -9,6 +9,7 @@
 #include "naught/ops/manipulation.h"
 #include "naught/ops/reduction.h"
 #include "ops/positions.h"
+#include "ops/shared_formulas.h"
 
 namespace naught {
 namespace {
@@ -117,7 +118,6 @@ Tensor take_along_axis(const Tensor& arr, const Tensor& indices, int64_t axis, b
 }
 
 Tensor one_hot(const Tensor& x, int64_t num_classes) {
-  static constinit const Formula kSame(Domain::kAny, [](Raw a, Raw b) { return a == b; });
   const Call call;
   if (!is_integer(x.dtype())) fail<TypeError>("the ids must be integers, not {}", x.dtype());
   if (num_classes < -1) {
@@ -131,7 +131,7 @@ Tensor one_hot(const Tensor& x, int64_t num_classes) {
                           {convert(x, DType::int64)});
   if (fast) return *fast;
   const Tensor ids = checked_index(x, classes, /*wraps=*/false);
-  return map(kSame, {unsqueezed(ids, x.ndim()), iota(classes, x.place())}, DType::float32);
+  return map(kSamePosition, {unsqueezed(ids, x.ndim()), iota(classes, x.place())}, DType::float32);
 }
 
 }  // namespace naught
