@@ -1,13 +1,10 @@
 #include <cblas.h>
 #include <dnnl.h>
-#include <omp.h>
-#include <pthread.h>
 
-#include <atomic>
-#include <thread>
 #include <utility>
 
 #include "backends/cpu/backend.h"
+#include "backends/cpu/library.h"
 #include "backends/cpu/threads.h"
 #include "base/element.h"
 #include "base/fail.h"
@@ -17,45 +14,6 @@
 
 namespace naught::cpu {
 namespace {
-
-/// Keeps oneDNN and OpenBLAS from starting OpenMP threads.
-class WithoutOpenMp {
- public:
-  WithoutOpenMp() { omp_set_num_threads(1); }
-  WithoutOpenMp(const WithoutOpenMp&) = delete;
-  WithoutOpenMp& operator=(const WithoutOpenMp&) = delete;
-  ~WithoutOpenMp() { omp_set_num_threads(previous_); }
-
- private:
-  int previous_ = omp_get_max_threads();
-};
-
-/// The libraries have locks, which a child would inherit held, so fork waits until nobody is
-/// inside.
-class InLibrary {
- public:
-  InLibrary() {
-    for (++inside_; forking_ > 0; ++inside_) {
-      --inside_;
-      while (forking_ > 0) std::this_thread::yield();
-    }
-  }
-  InLibrary(const InLibrary&) = delete;
-  InLibrary& operator=(const InLibrary&) = delete;
-  ~InLibrary() { --inside_; }
-
-  static void before_fork() {
-    for (++forking_; inside_ > 0;) std::this_thread::yield();
-  }
-  static void in_parent() { --forking_; }
-  static void in_child() { forking_ = inside_ = 0; }
-
- private:
-  static inline std::atomic<int> inside_ = 0;
-  static inline std::atomic<int> forking_ = 0;
-};
-[[maybe_unused]] const int kForkHandlers =
-    pthread_atfork(InLibrary::before_fork, InLibrary::in_parent, InLibrary::in_child);
 
 template <class T>
 struct Tile {

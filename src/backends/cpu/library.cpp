@@ -1,0 +1,36 @@
+#include "backends/cpu/library.h"
+
+#include <omp.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <thread>
+
+namespace naught::cpu {
+namespace {
+
+std::atomic<int> inside = 0;
+std::atomic<int> forking = 0;
+
+void before_fork() {
+  for (++forking; inside > 0;) std::this_thread::yield();
+}
+void in_parent() { --forking; }
+void in_child() { forking = inside = 0; }
+
+[[maybe_unused]] const int kForkHandlers = pthread_atfork(before_fork, in_parent, in_child);
+
+}  // namespace
+
+WithoutOpenMp::WithoutOpenMp() : previous_(omp_get_max_threads()) { omp_set_num_threads(1); }
+WithoutOpenMp::~WithoutOpenMp() { omp_set_num_threads(previous_); }
+
+InLibrary::InLibrary() {
+  for (++inside; forking > 0; ++inside) {
+    --inside;
+    while (forking > 0) std::this_thread::yield();
+  }
+}
+InLibrary::~InLibrary() { --inside; }
+
+}  // namespace naught::cpu
