@@ -22,7 +22,18 @@ include(cmake/dependencies.cmake)
 
 file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS src/backends/cpu/*.cpp)
 file(GLOB other_sources CONFIGURE_DEPENDS
-  src/base/*.cpp src/expr/*.cpp src/device/*.cpp src/backends/*.cpp src/core/*.cpp src/ops/*.cpp)
+  src/base/*.cpp src/expr/*.cpp src/device/*.cpp src/backends/*.cpp src/core/*.cpp src/ops/*.cpp
+  src/graph/*.cpp src/io/*.cpp)
+
+# Each family's header is read once more, to register its records.
+file(GLOB families RELATIVE ${PROJECT_SOURCE_DIR}/include/naught/ops CONFIGURE_DEPENDS
+  include/naught/ops/*.h)
+foreach(family ${families})
+  set(records ${PROJECT_BINARY_DIR}/generated/records/${family}.cpp)
+  file(CONFIGURE OUTPUT ${records} @ONLY
+    CONTENT "#include \"ops/record.h\"\n\n#include \"naught/ops/@family@\"\n")
+  list(APPEND other_sources ${records})
+endforeach()
 
 add_library(naught SHARED ${cpu_sources} ${other_sources})
 add_library(naught::naught ALIAS naught)

@@ -17,24 +17,38 @@ std::optional<Scalar> read_scalar(nb::handle object) {
   return is_ndarray(object) ? read_number(object.attr("item")()) : std::nullopt;
 }
 
-/// From one integer, or a list, tuple, range, array or tensor of them.
-template <class Integers>
-std::optional<Integers> read_integers(nb::handle object) {
-  Integers integers;
+/// Appends one number, or those in a list, tuple, range, array or tensor, down to `depth` levels.
+template <class T, class Values>
+bool read_list(nb::handle object, Values& values, int depth) {
   if (is_sequence(object) || PyRange_Check(object.ptr())) {
+    if (depth == 0) return false;
     for (const nb::handle item : object) {
-      const auto integer = read_integer(item);
-      if (!integer) return std::nullopt;
-      integers.push_back(*integer);
+      if (!read_list<T>(item, values, depth - 1)) return false;
     }
-  } else if (is_tensor(object) || (!PyLong_Check(object.ptr()) && is_ndarray(object))) {
-    return read_integers<Integers>(object.attr("tolist")());
-  } else if (const auto integer = read_integer(object)) {
-    integers.push_back(*integer);
-  } else {
-    return std::nullopt;
+    return true;
   }
-  return integers;
+  if (depth > 0 && (is_tensor(object) || (!PyLong_Check(object.ptr()) && is_ndarray(object)))) {
+    return read_list<T>(object.attr("tolist")(), values, depth);
+  }
+  if constexpr (std::is_same_v<T, double>) {
+    const auto number = read_scalar(object);
+    if (!number || is_complex(number->dtype())) return false;
+    values.push_back(number->to_double());
+  } else {
+    const auto integer = read_integer(object);
+    if (!integer) return false;
+    values.push_back(*integer);
+  }
+  return true;
+}
+
+template <class T>
+bool read_list(nb::handle object, List<T>& values) {
+  const bool has_axes = is_tensor(object) || is_ndarray(object)
+                            ? nb::cast<int>(object.attr("ndim")) > 0
+                            : is_sequence(object) || PyRange_Check(object.ptr());
+  values.is_single = !has_axes;
+  return read_list<T>(object, values, 2);
 }
 
 std::optional<std::vector<Tensor>> read_tensors(nb::handle object) {
@@ -51,10 +65,6 @@ bool keep(std::optional<T>&& value, Argument& argument) {
 }
 
 bool try_read(Kind kind, nb::handle object, Argument& argument) {
-  if (kind <= Kind::operand && is_tensor(object)) {
-    argument.emplace<Tensor>(unwrap(object));
-    return true;
-  }
   switch (kind) {
     case Kind::tensor: return false;
     case Kind::operand:
@@ -64,15 +74,12 @@ bool try_read(Kind kind, nb::handle object, Argument& argument) {
     case Kind::tensors: return keep(read_tensors(object), argument);
     case Kind::scalar: return keep(read_scalar(object), argument);
     case Kind::number:
-      return keep(read_scalar(object), argument) && !is_complex(std::get<Scalar>(argument).dtype());
-    case Kind::flag:
-      return keep(read_scalar(object), argument) && !is_inexact(std::get<Scalar>(argument).dtype());
-    case Kind::sections:
-      if (is_sequence(object)) return keep(read_integers<std::vector<int64_t>>(object), argument);
-      [[fallthrough]];
+    case Kind::flag: return keep(read_scalar(object), argument) && carries(argument, kind);
     case Kind::integer: return keep(std::optional<Scalar>(read_integer(object)), argument);
-    case Kind::shape:
-    case Kind::axes: return keep(read_integers<Shape>(object), argument);
+    case Kind::shape: return read_list<int64_t>(object, argument.emplace<Shape>(), 1);
+    case Kind::integers: return read_list(object, argument.emplace<Integers>());
+    case Kind::numbers: return read_list(object, argument.emplace<Numbers>());
+    case Kind::subscript: argument = read_subscript(object); return true;
     case Kind::dtype: argument = dtype_from(object); return true;
     case Kind::text: return nb::try_cast(object, argument.emplace<std::string>());
   }
@@ -89,6 +96,8 @@ std::string_view expectation(Kind kind) {
     case Kind::integer: return "an integer";
     case Kind::flag: return "a bool";
     case Kind::text: return "a string of valid Unicode";
+    case Kind::dtype: return "a dtype";
+    case Kind::numbers: return "a number or a list of numbers";
     default: return "an integer or a list of integers";
   }
 }
@@ -129,10 +138,17 @@ std::optional<int64_t> read_integer(nb::handle object) {
 }
 
 void read_argument(const Parameter& parameter, nb::handle object, Argument& argument) {
-  if (object.is_none() ? parameter.nullable : try_read(parameter.kind, object, argument)) return;
-  fail<TypeError>("{} must be {}, not {}", parameter.name,
-                  parameter.kind == Kind::dtype ? "a dtype" : expectation(parameter.kind),
-                  type_of(object));
+  if (object.is_none() && parameter.nullable) return;
+  // Other kinds would take a tensor too, for the numbers in it.
+  if (is_tensor(object) && parameter.accepts(argument.emplace<Tensor>(unwrap(object)))) return;
+  for (const Kind kind : parameter.kinds) {
+    if ((!object.is_none() || kind == Kind::subscript) && try_read(kind, object, argument)) return;
+  }
+  std::string expected;
+  for (const Kind kind : parameter.kinds) {
+    expected += describe("{}{}", expected.empty() ? "" : ", or ", expectation(kind));
+  }
+  fail<TypeError>("{} must be {}, not {}", parameter.name, expected, type_of(object));
 }
 
 nb::object to_python(const Scalar& scalar) {
@@ -154,10 +170,13 @@ nb::object to_python(Argument&& argument) {
   if (auto* tensor = std::get_if<Tensor>(&argument)) return wrap(std::move(*tensor));
   return std::visit(
       []<class T>(const T& value) -> nb::object {
-        if constexpr (std::is_same_v<T, std::monostate>) {
+        if constexpr (std::is_same_v<T, std::monostate> || std::is_same_v<T, std::vector<Index>>) {
           return nb::none();
         } else if constexpr (std::is_same_v<T, Scalar> || std::is_same_v<T, Shape>) {
           return to_python(value);
+        } else if constexpr (std::is_same_v<T, Integers> || std::is_same_v<T, Numbers>) {
+          return value.is_single ? nb::cast(value[0])
+                                 : nb::cast(std::vector(value.begin(), value.end()));
         } else {
           return nb::cast(value);
         }

@@ -18,6 +18,7 @@ std::optional<Scalar> read_number(nb::handle object);
 /// Anything with __index__, a one-element integer tensor included.
 std::optional<int64_t> read_integer(nb::handle object);
 
+std::vector<Index> read_subscript(nb::handle key);
 /// Throws a TypeError that names the parameter.
 void read_argument(const Parameter& parameter, nb::handle object, Argument& argument);
 nb::object to_python(Argument&& argument);

@@ -10,6 +10,22 @@
 namespace naught::python {
 namespace {
 
+struct Namespace {
+  Form form;
+  const char* label;
+  const char* path;
+};
+
+constexpr std::array<Namespace, 9> kNamespaces{{{kFunction, "function", ""},
+                                                {kFunctional, "functional", "nn.functional"},
+                                                {kLinalg, "linalg", "linalg"},
+                                                {kFft, "fft", "fft"},
+                                                {kSignal, "signal", "signal"},
+                                                {kGeometric, "geometric", "geometric"},
+                                                {kVision, "vision", "vision.ops"},
+                                                {kIncubate, "incubate", "incubate"},
+                                                {kFused, "fused", "incubate.nn.functional"}}};
+
 struct OperatorObject {
   PyObject header;
   vectorcallfunc call;
@@ -38,6 +54,9 @@ PyGetSetDef attribute(const char* name) {
 }
 
 std::string name_of(const PythonOperator& op) { return op.name; }
+std::string key_of(const PythonOperator& op) {
+  return op.record.key + std::string(op.in_place ? "_" : "");
+}
 std::string doc_of(const PythonOperator& op) {
   return (op.in_place ? "Replaces the elements of its first argument with: " : "") +
          std::string(op.record.doc);
@@ -46,12 +65,11 @@ bool is_in_place(const PythonOperator& op) { return op.in_place; }
 nb::object signature_of(const PythonOperator& op) { return op.signature(); }
 nb::tuple forms_of(const PythonOperator& op) {
   nb::list names;
-  for (const auto& [form, name] : {std::pair(kFunction, "function"),
-                                   {kMethod, "method"},
-                                   {kFunctional, "functional"},
-                                   {kFactory, "factory"}}) {
-    if ((op.record.forms & form) != 0) names.append(name);
+  for (const Namespace& each : kNamespaces) {
+    if (op.record.has(each.form)) names.append(each.label);
   }
+  if (op.record.has(kMethod)) names.append("method");
+  if (op.record.has(kFactory)) names.append("factory");
   return nb::tuple(names);
 }
 
@@ -60,6 +78,7 @@ nb::object make_operator_type() {
       {{"__vectorcalloffset__", T_PYSSIZET, offsetof(OperatorObject, call), READONLY, nullptr}}};
   static std::array attributes{attribute<name_of>("__name__"),
                                attribute<name_of>("__qualname__"),
+                               attribute<key_of>("key"),
                                attribute<doc_of>("__doc__"),
                                attribute<forms_of>("forms"),
                                attribute<is_in_place>("in_place"),
@@ -80,7 +99,7 @@ nb::object make_operator_type() {
   define("__repr__",
          [](nb::handle self) { return nb::str("<operator {}>").format(self.attr("__name__")); });
   // Pickled and copied by name, as functions are.
-  define("__reduce__", [](nb::handle self) { return self.attr("__name__"); });
+  define("__reduce__", [](nb::handle self) { return self.attr("key"); });
   return type;
 }
 
@@ -90,27 +109,37 @@ void bind_operators(nb::module_& module) {
   const nb::object type = make_operator_type();
   module.attr("Operator") = type;
   nb::list all;
-  nb::dict functions;
-  nb::dict functional;
-  for (const Operator& record : operators()) {
+  nb::dict namespaces;
+  for (const Namespace& each : kNamespaces) namespaces[each.path] = nb::dict();
+  const auto publish = [&](nb::handle op, const std::string& name, unsigned forms) {
+    for (const Namespace& each : kNamespaces) {
+      if ((forms & each.form) != 0) namespaces[each.path][name.c_str()] = op;
+    }
+    if ((forms & kMethod) != 0) module.attr("Tensor").attr(name.c_str()) = op;
+  };
+  for (const Operator* record : operators()) {
     for (const bool in_place : {false, true}) {
-      if (in_place && (record.forms & kInPlace) == 0) continue;
+      if (in_place && !record->has(kInPlace)) continue;
       auto* object = PyObject_New(OperatorObject, reinterpret_cast<PyTypeObject*>(type.ptr()));
       if (object == nullptr) nb::raise_python_error();
       object->call = call_operator;
-      object->op = new PythonOperator(record, in_place);  // Lives as long as the process.
+      object->op = new PythonOperator(*record, in_place);  // Lives as long as the process.
       const nb::object op = nb::steal(&object->header);
-      const char* name = object->op->name.c_str();
+      const std::string& name = object->op->name;
       all.append(op);
-      module.attr(name) = op;
-      if ((record.forms & kFunction) != 0) functions[name] = op;
-      if ((record.forms & kFunctional) != 0) functional[name] = op;
-      if ((record.forms & kMethod) != 0) module.attr("Tensor").attr(name) = op;
+      if (!nb::hasattr(module, name.c_str())) module.attr(name.c_str()) = op;
+      module.attr(key_of(*object->op).c_str()) = op;
+      publish(op, name, record->forms);
+    }
+  }
+  for (const auto& [name, key, forms] : aliases()) {
+    for (const std::string suffix : {"", "_"}) {
+      if (!suffix.empty() && (forms & kInPlace) == 0) continue;
+      publish(module.attr((key + suffix).c_str()), name + suffix, forms);
     }
   }
   module.attr("operators") = all;
-  module.attr("functions") = functions;
-  module.attr("functional") = functional;
+  module.attr("namespaces") = namespaces;
 }
 
 }  // namespace naught::python

@@ -4,10 +4,8 @@
 
 #include "arguments.h"
 #include "base/call.h"
-#include "base/element.h"
+
 #include "base/fail.h"
-#include "naught/in_place.h"
-#include "naught/ops/creation.h"
 
 namespace naught::python {
 namespace {
@@ -20,7 +18,12 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kAliases{
     {{"input", "x"}, {"other", "y"}, {"dim", "axis"}, {"size", "shape"}, {"target", "label"}}};
 
 /// An operator that returns its first argument returns the same Python object.
-nb::object returned(Argument&& result, nb::handle first) {
+nb::object returned(Returns form, Argument&& result, nb::handle first) {
+  if (const auto* tensors = std::get_if<std::vector<Tensor>>(&result);
+      tensors != nullptr && form != Returns::list) {
+    const bool bare = form == Returns::tuple_or_tensor && tensors->size() == 1;
+    return bare ? returned(form, tensors->front(), first) : nb::tuple(to_python(std::move(result)));
+  }
   const auto* tensor = std::get_if<Tensor>(&result);
   const bool same = tensor != nullptr && tensor->impl().use_count() > 1 && first &&
                     is_tensor(first) && unwrap(first).impl() == tensor->impl();
@@ -33,17 +36,19 @@ PythonOperator::PythonOperator(const Operator& record, bool in_place)
     : record(record), in_place(in_place), name(std::string(record.name) + (in_place ? "_" : "")) {
   for (const Parameter& parameter : record.parameters) {
     keywords_.push_back(parameter.name);
+    if (parameter.takes_rest) rest_at_ = positional_;
     if (!parameter.keyword_only) ++positional_;
   }
 
   const auto optional = std::ranges::find_if(
       record.parameters, [](const Parameter& each) { return each.fallback.has_value(); });
-  if (optional != record.parameters.begin() && std::prev(optional)->kind == Kind::shape) {
+  if (optional != record.parameters.begin() && std::prev(optional)->kinds[0] == Kind::shape) {
     shape_at_ = optional - record.parameters.begin() - 1;
   }
   const bool factory = (record.forms & kFactory) != 0;
-  keywords_.insert(keywords_.end(), {"name", record.returns_tensor && !in_place ? "out" : "",
-                                     factory ? "device" : "", factory ? "requires_grad" : ""});
+  keywords_.insert(keywords_.end(),
+                   {"name", record.returns == Returns::tensor && !name.ends_with('_') ? "out" : "",
+                    factory ? "device" : "", factory ? "requires_grad" : ""});
   for (const std::string_view keyword : keywords_) {
     interned_.push_back(PyUnicode_InternFromString(std::string(keyword).c_str()));
   }
@@ -52,14 +57,17 @@ PythonOperator::PythonOperator(const Operator& record, bool in_place)
 nb::object PythonOperator::call(PyObject* const* args, size_t count, PyObject* names) const {
   const Call call(name.c_str());
   if (count > shape_at_ + 1 && PyLong_Check(args[shape_at_ + 1])) {
-    return call_with_sizes(args, count, names);
+    return call_with_list(shape_at_, args, count, names);
+  }
+  if (count >= rest_at_ && !(count == rest_at_ + 1 && is_sequence(args[rest_at_]))) {
+    return call_with_list(rest_at_, args, count, names);
   }
   if (in_place || names != nullptr || count > positional_) {
     return call_with_keywords(args, count, names);
   }
   Arguments arguments;
   read_arguments({args, count}, arguments);
-  return returned(record.call(arguments.data()), count > 0 ? args[0] : nullptr);
+  return returned(record.returns, record.call(arguments.data()), count > 0 ? args[0] : nullptr);
 }
 
 nb::object PythonOperator::signature() const {
@@ -74,9 +82,13 @@ nb::object PythonOperator::signature() const {
   };
   const size_t own = record.parameters.size();
   for (size_t i = 0; i <= own; ++i) {
-    if (i == positional_) add("name", false, nb::none());
+    if (i == positional_) add("name", rest_at_ < own, nb::none());
     if (i == own) break;
     const Parameter& parameter = record.parameters[i];
+    if (parameter.takes_rest) {
+      parameters.append(type(keywords_[i], type.attr("VAR_POSITIONAL")));
+      continue;
+    }
     add(parameter.name, parameter.keyword_only,
         parameter.fallback ? to_python(Argument(*parameter.fallback)) : nb::getattr(type, "empty"));
   }
@@ -101,16 +113,16 @@ size_t PythonOperator::position_of(PyObject* keyword) const {
   return found;
 }
 
-/// Paddle also takes a shape as separate integers: `x.reshape(2, 3)`.
-nb::object PythonOperator::call_with_sizes(PyObject* const* args, size_t count,
-                                           PyObject* names) const {
-  nb::list sizes;
-  for (size_t i = shape_at_; i < count; ++i) sizes.append(nb::handle(args[i]));
-  std::vector<PyObject*> regular(args, args + shape_at_);
-  regular.push_back(sizes.ptr());
+/// Gathers the arguments from `first` on: `*operands`, or a shape as in `x.reshape(2, 3)`.
+nb::object PythonOperator::call_with_list(size_t first, PyObject* const* args, size_t count,
+                                          PyObject* names) const {
+  nb::list items;
+  for (size_t i = first; i < count; ++i) items.append(nb::handle(args[i]));
+  std::vector<PyObject*> regular(args, args + first);
+  regular.push_back(items.ptr());
   regular.insert(regular.end(), args + count,
                  args + count + (names != nullptr ? PyTuple_GET_SIZE(names) : 0));
-  return call(regular.data(), shape_at_ + 1, names);
+  return call(regular.data(), first + 1, names);
 }
 
 /// Null, or the end of `given`, stands for an argument that was left out.
@@ -118,7 +130,7 @@ void PythonOperator::read_arguments(std::span<PyObject* const> given, Arguments&
   for (const Parameter& parameter : record.parameters) {
     const size_t i = arguments.size();
     if (i < given.size() && given[i] != nullptr) {
-      if (parameter.kind <= Kind::operand && is_tensor(given[i])) {
+      if (parameter.kinds[0] <= Kind::operand && is_tensor(given[i])) {
         arguments.emplace_back(unwrap(given[i]));
       } else {
         read_argument(parameter, given[i], arguments.emplace_back(std::monostate()));
@@ -149,18 +161,6 @@ nb::object PythonOperator::call_with_keywords(PyObject* const* args, size_t coun
   return call_with_extras(arguments.data(), given[0], &given[own]);
 }
 
-void PythonOperator::call_into(Tensor& destination, const Argument* arguments) const {
-  update(destination, [&](const Tensor& old) {
-    Tensor value = std::get<Tensor>(record.call(arguments));
-    // As in Paddle, `out` takes the result's shape; but not before a write that would be refused.
-    if (!in_place && value.shape() != old.shape() && old.stop_gradient() &&
-        value.place() == old.place() && category_of(value.dtype()) <= category_of(old.dtype())) {
-      destination.set_data(empty_like(value, old.dtype()));
-    }
-    return value;
-  });
-}
-
 nb::object PythonOperator::call_with_extras(const Argument* arguments, PyObject* first,
                                             PyObject* const* extras) const {
   const auto extra = [&](Extra which) {
@@ -171,25 +171,25 @@ nb::object PythonOperator::call_with_extras(const Argument* arguments, PyObject*
     fail<TypeError>("the destination must be a Tensor, not {}", type_of(destination));
   }
   Argument label;
-  if (extra(kName)) read_argument({.kind = Kind::text, .name = "name"}, extra(kName), label);
+  if (extra(kName)) read_argument({.kinds = {Kind::text}, .name = "name"}, extra(kName), label);
   std::optional<DeviceGuard> guard;
   if (extra(kDevice)) guard.emplace(place_from(extra(kDevice)));
 
   nb::object result;
   if (destination) {
-    call_into(unwrap(destination), arguments);
+    record.call_into(unwrap(destination), arguments, in_place);
     result = nb::borrow(destination);
   } else {
     Argument value = record.call(arguments);
     if (guard) value = std::get<Tensor>(value).to(get_device());
-    result = returned(std::move(value), first);
+    result = returned(record.returns, std::move(value), first);
   }
   if (extra(kRequiresGrad) && nb::bool_(extra(kRequiresGrad))) {
     unwrap(result).set_stop_gradient(false);
   }
   if (extra(kName)) {
-    for (const nb::handle tensor : record.returns_tensor ? nb::make_tuple(result) : result) {
-      unwrap(tensor).set_name(std::get<std::string>(label));
+    for (const nb::handle tensor : is_tensor(result) ? nb::make_tuple(result) : result) {
+      if (is_tensor(tensor)) unwrap(tensor).set_name(std::get<std::string>(label));
     }
   }
   return result;

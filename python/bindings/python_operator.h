@@ -28,15 +28,16 @@ class PythonOperator {
 
   size_t position_of(PyObject* keyword) const;
   void read_arguments(std::span<PyObject* const> given, Arguments& arguments) const;
-  nb::object call_with_sizes(PyObject* const* args, size_t count, PyObject* names) const;
+  nb::object call_with_list(size_t first, PyObject* const* args, size_t count,
+                            PyObject* names) const;
   nb::object call_with_keywords(PyObject* const* args, size_t count, PyObject* names) const;
   nb::object call_with_extras(const Argument* arguments, PyObject* first,
                               PyObject* const* extras) const;
-  void call_into(Tensor& destination, const Argument* arguments) const;
 
   size_t positional_ = 0;
   /// The position of the last required parameter, if it is a shape.
   size_t shape_at_ = std::numeric_limits<int>::max();
+  size_t rest_at_ = std::numeric_limits<int>::max();
   /// The record's parameters, then the extras; empty for an extra that it does not take.
   std::vector<std::string_view> keywords_;
   std::vector<PyObject*> interned_;

@@ -42,14 +42,6 @@ Index read_index(nb::handle entry) {
                   type_of(entry));
 }
 
-std::vector<Index> read_subscript(nb::handle key) {
-  if (!PyTuple_Check(key.ptr())) return {read_index(key)};
-  std::vector<Index> indices;
-  indices.reserve(nb::len(key));
-  for (const nb::handle entry : nb::borrow<nb::tuple>(key)) indices.push_back(read_index(entry));
-  return indices;
-}
-
 PyObject* get(PyObject* self, PyObject* key) {
   return guarded([&] {
     const Call call("getitem");
@@ -75,6 +67,14 @@ int set(PyObject* self, PyObject* key, PyObject* value) {
 }
 
 }  // namespace
+
+std::vector<Index> read_subscript(nb::handle key) {
+  if (!PyTuple_Check(key.ptr())) return {read_index(key)};
+  std::vector<Index> indices;
+  indices.reserve(nb::len(key));
+  for (const nb::handle entry : nb::borrow<nb::tuple>(key)) indices.push_back(read_index(entry));
+  return indices;
+}
 
 void add_subscript_slots(std::vector<PyType_Slot>& slots) {
   slots.insert(slots.end(), {slot(Py_mp_subscript, get), slot(Py_mp_ass_subscript, set)});

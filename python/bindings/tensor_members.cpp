@@ -94,7 +94,7 @@ void bind_tensor_members() {
                 [](const Tensor& self, nb::handle place) { return self.to(place_from(place)); });
   define_method("_overwrite", [](Tensor self, nb::handle value) {
     Argument source;
-    read_argument({.kind = Kind::operand, .name = "value"}, value, source);
+    read_argument({.kinds = {Kind::operand}, .name = "value"}, value, source);
     const auto* tensor = std::get_if<Tensor>(&source);
     overwrite(self, tensor != nullptr ? Operand(*tensor) : Operand(std::get<Scalar>(source)));
   });

@@ -61,6 +61,7 @@ struct nanobind::detail::type_caster<naught::Tensor> {
   }
   static handle from_cpp(naught::Tensor tensor, rv_policy /*policy*/,
                          cleanup_list* /*cleanup*/) noexcept {
+    if (!tensor.defined()) return none().release();
     return naught::python::guarded([&] { return naught::python::wrap(std::move(tensor)); });
   }
 };

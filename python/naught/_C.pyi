@@ -11,6 +11,7 @@ __version__: str
 class Operator(Protocol):
     __name__: str
     forms: tuple[str, ...]
+    key: str
     in_place: bool
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
@@ -19,8 +20,7 @@ class HookHandle(Protocol):
     def remove(self) -> bool: ...
 
 operators: list[Operator]
-functions: dict[str, Operator]
-functional: dict[str, Operator]
+namespaces: dict[str, dict[str, Operator]]
 
 class dtype(Enum):
     bool = 0

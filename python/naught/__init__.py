@@ -3,7 +3,22 @@
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING
 
-from naught import _C, autograd, cpu, device, nn, optimizer, serialization, utils
+from naught import (
+    _C,
+    autograd,
+    cpu,
+    device,
+    fft,
+    geometric,
+    incubate,
+    linalg,
+    nn,
+    optimizer,
+    serialization,
+    signal,
+    utils,
+    vision,
+)
 from naught import _tensor_methods as _tensor_methods
 from naught._C import (
     Place,
@@ -110,6 +125,7 @@ __all__ = [
     "dtype",
     "e",
     "enable_grad",
+    "fft",
     "finfo",
     "float16",
     "float32",
@@ -118,6 +134,7 @@ __all__ = [
     "floor_mod_",
     "from_dlpack",
     "from_numpy",
+    "geometric",
     "get_cuda_rng_state",
     "get_default_dtype",
     "get_device",
@@ -127,6 +144,7 @@ __all__ = [
     "grad",
     "iinfo",
     "in_dynamic_mode",
+    "incubate",
     "inf",
     "int8",
     "int16",
@@ -142,6 +160,7 @@ __all__ = [
     "is_grad_enabled",
     "is_integer",
     "is_tensor",
+    "linalg",
     "mm",
     "mod",
     "mod_",
@@ -164,16 +183,18 @@ __all__ = [
     "set_printoptions",
     "set_rng_state",
     "shape",
+    "signal",
     "standard_normal",
     "to_tensor",
     "tolist",
     "uint8",
     "utils",
+    "vision",
     "where",
 ]
 
 # Every operator is exported as it is, unless a wrapper above has taken its name.
-_operators = {name: each for name, each in _C.functions.items() if name not in __all__}
+_operators = {name: each for name, each in _C.namespaces[""].items() if name not in __all__}
 globals().update(_operators)
 __all__ += _operators
 

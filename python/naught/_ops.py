@@ -1,11 +1,11 @@
-"""Every operator by name, for the rest of this package to call."""
+"""Every operator by its C++ name, for the rest of this package to call."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from naught import _C
 
-globals().update({operator.__name__: operator for operator in _C.operators})
+globals().update({operator.key: operator for operator in _C.operators})
 
 if TYPE_CHECKING:
 

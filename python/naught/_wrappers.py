@@ -3,12 +3,12 @@
 from typing import Any
 
 from naught import _ops
-from naught._C import Tensor, functions, to_tensor
+from naught._C import Tensor, to_tensor
 from naught._extend import method_of
 
-mod = floor_mod = functions["remainder"]
-mod_ = floor_mod_ = functions["remainder_"]
-standard_normal = functions["randn"]
+mod = floor_mod = _ops.remainder
+mod_ = floor_mod_ = _ops.remainder_
+standard_normal = _ops.randn
 
 
 def _require_tensor(value: object, argument: str, caller: str) -> None:

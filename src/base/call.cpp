@@ -4,11 +4,13 @@
 
 #include <thread>
 
+#include "base/rehearsal.h"
 #include "naught/error.h"
 
 namespace naught {
 
 constinit thread_local const char* Call::current_ = nullptr;
+constinit thread_local int64_t Rehearsal::size_ = -1;
 LongCall::Hooks LongCall::hooks_;
 std::atomic<int> LongCall::kernels_ = 0;
 

@@ -13,7 +13,7 @@ class Memo {
   constexpr Memo() = default;
   Memo(const Memo&) = delete;
   Memo& operator=(const Memo&) = delete;
-  // The entries are never freed: threads may still be using them while the process exits.
+  // The entries are not freed here: threads may still be using them while the process exits.
   ~Memo() = default;
 
   template <class Build>
@@ -22,6 +22,16 @@ class Memo {
       if (entry->key == key) return entry->value;
     }
     return insert(key, build);
+  }
+
+  /// Calls `retire` on each value, and frees it. Nobody else may be using the cache.
+  template <class Retire>
+  void clear(const Retire& retire) {
+    while (Entry* entry = head_.load()) {
+      head_ = entry->next;
+      retire(entry->value);
+      delete entry;
+    }
   }
 
  private:

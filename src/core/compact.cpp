@@ -32,7 +32,7 @@ Tensor compress(const Tensor& x, const Tensor& mask, std::optional<int64_t> know
   const Tensor flags = dense_copy_if_needed(mask);
   const Array& array = array_of(flags);
   check_same_device(array_of(x).backend(), array.backend());
-  Selection selection;
+  Selection selection{known_count.value_or(Rehearsal::size())};
   apply(
       1, flags.numel(), [&] { selection.count = 0; },
       [&](NonEmpty proof) {

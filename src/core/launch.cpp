@@ -34,8 +34,8 @@ class Sources {
   size_t count_ = 0;
 };
 
-Scalar result_over_nothing(const Reduction& reduction, DType dtype) {
-  if (reduction.average && reduction.average->divisor == 0) return reduction.average->empty;
+Scalar result_over_nothing(const Reduction& reduction, int64_t divisor, DType dtype) {
+  if (reduction.average && divisor == 0) return reduction.average->empty;
   return identity_of(reduction.reducer, dtype);
 }
 
@@ -50,6 +50,21 @@ Scalar result_over_nothing(const Reduction& reduction, DType dtype) {
 }
 
 }  // namespace
+
+int64_t Reduction::divisor(const Shape& shape) const {
+  if (!average) return 1;
+  const int64_t count = reduced_count(shape, average->counted.value_or(axes));
+  return std::max<int64_t>(count - average->correction, 0);
+}
+
+void require_candidates(const Shape& shape, AxisSet axes) {
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (axes[axis] && shape[axis] == 0) {
+      fail<ValueError>("axis {} of shape {} is empty, so there is no element to choose", axis,
+                       shape);
+    }
+  }
+}
 
 Space space_of(Operands operands) {
   Space space;
@@ -91,15 +106,16 @@ void launch_map(const expr::Program& program, const Space& space, Operands opera
 Tensor launch_reduce(const expr::Program& program, const Space& space, Operands operands,
                      const Reduction& reduction) {
   const Sources sources(program, operands, {});
+  if (reduction.needs_candidates) require_candidates(space.shape, reduction.axes);
+  const int64_t divisor = reduction.divisor(space.shape);
   const DType dtype = program.outputs[0].dtype;
   Tensor result = make_tensor(*space.backend,
                               reduced_shape(space.shape, reduction.axes, reduction.keepdim), dtype);
   const Array& array = array_of(result);
   apply(
       array.shape.product(), space.shape.product(),
-      [&] { fill(result, result_over_nothing(reduction, dtype)); },
+      [&] { fill(result, result_over_nothing(reduction, divisor, dtype)); },
       [&](NonEmpty proof) {
-        const int64_t divisor = reduction.average ? reduction.average->divisor : 1;
         space.backend->reduce(program, ReducePlan(proof, space.shape, reduction.axes, sources,
                                                   array, reduction.reducer, divisor));
       });

@@ -11,15 +11,24 @@ namespace naught {
 struct Reduction {
   /// Turns a sum into a mean.
   struct Average {
-    int64_t divisor;
-    double empty = kNaN;  ///< The answer when the divisor is 0
+    double empty = kNaN;     ///< The answer when the divisor is 0
+    int64_t correction = 0;  ///< Taken from the count
+    /// The axes whose positions are counted, if not those that are folded.
+    std::optional<AxisSet> counted{};
   };
 
   Reducer reducer = Reducer::sum;
   AxisSet axes{};
   bool keepdim = false;
   std::optional<Average> average{};
+  /// The identity is no answer: see `require_candidates`.
+  bool needs_candidates = false;
+
+  int64_t divisor(const Shape& shape) const;
 };
+
+/// The policy for max and its kin, which have no identity that a user would want.
+void require_candidates(const Shape& shape, AxisSet axes);
 
 /// The positions that a program runs over, and where.
 struct Space {

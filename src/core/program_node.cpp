@@ -70,7 +70,7 @@ class ProgramNode final : public Node {
       hold(extremum);
     } else {
       hold(lined_up(step.grad()));
-      if (seed_ == Seed::averaged) operands.emplace_back(reduction_->average->divisor);
+      if (seed_ == Seed::averaged) operands.emplace_back(reduction_->divisor(space_.shape));
     }
 
     uint32_t together = 0;
@@ -135,6 +135,7 @@ class ProgramNode final : public Node {
   }
 
   const Program& program_;
+  std::shared_ptr<const Program> owner_ = program_.owner.lock();
   Space space_;
   std::optional<Reduction> reduction_;
   Seed seed_;

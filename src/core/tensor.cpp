@@ -86,9 +86,9 @@ Tensor Tensor::to(Place destination) const {
   const Place source = place();
   if (source == destination) return *this;
   Tensor moved;
-  if (destination.kind == DeviceKind::cpu) {
+  if (destination.kind == DeviceKind::cpu || Rehearsal::active()) {
     moved = make_tensor(backend_for(destination), shape(), dtype());
-    download(*this, moved.data());
+    download(*this, array_of(moved).storage->buffer());
   } else {
     const Tensor host = dense_copy_if_needed(detach().to({}));
     const DeviceGuard guard(destination);
@@ -102,6 +102,12 @@ Scalar Tensor::item() const {
   const Call call;
   if (numel() != 1) fail<ValueError>("the tensor must have one element, not shape {}", shape());
   Element element{};
+  if (Rehearsal::active()) {
+    store_element(&element, std::max(dtype(), DType::int64),
+                  std::max<int64_t>(Rehearsal::size(), 1));
+    return dtype() == DType::boolean ? false
+                                     : load_element(&element, std::max(dtype(), DType::int64));
+  }
   download(*this, &element);
   return load_element(&element, dtype());
 }

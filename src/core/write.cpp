@@ -12,6 +12,10 @@
 namespace naught {
 namespace {
 
+[[noreturn]] void refuse_leaf() {
+  fail<ValueError>("cannot change a leaf with stop_gradient=False in place, except under no_grad");
+}
+
 Tensor root_of(const Tensor& tensor) {
   return base_of(impl_of(tensor)) ? Tensor(tensor.impl()->base) : tensor;
 }
@@ -55,10 +59,7 @@ bool check_write(const Tensor& destination, Operands sources) {
     return false;
   }
   const Tensor root = root_of(destination);
-  if (root.is_leaf() && !root.stop_gradient()) {
-    fail<ValueError>(
-        "cannot change a leaf with stop_gradient=False in place, except under no_grad");
-  }
+  if (root.is_leaf() && !root.stop_gradient()) refuse_leaf();
   if (array_of(root).may_repeat_elements()) {
     fail<ValueError>("cannot record a write through this view; clone it first");
   }
@@ -90,6 +91,28 @@ void map_into(const Tensor& destination, const Formula& formula, Operands operan
   if (recording) record_write(destination, value);
   launch_map(kIdentity.specialize({value}), space, {value}, {&destination, 1});
   array.storage->note_write();
+}
+
+void become_view(Tensor& x, const std::function<Tensor(const Tensor&)>& view) {
+  if (x.is_leaf() && !x.stop_gradient()) {
+    if (is_grad_enabled()) refuse_leaf();
+    return x.set_data(view(x));
+  }
+  const GradMode recording(true);  // Whatever history it has must fit its new shape.
+  const Tensor result = view(x);
+  const Edge history = history_of(result);
+  TensorImpl& impl = impl_of(x);
+  LongCall::wait_for_kernels();
+  if (array_of(result).storage != impl.array.storage) {
+    ++impl.generation;
+    impl.base.reset();
+  }
+  impl.array = array_of(result);
+  if (base_of(impl)) {
+    impl.history = history;
+  } else if (history) {
+    rewrite_history(impl, history);
+  }
 }
 
 void overwrite(Tensor& x, const Operand& value) {

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <string_view>
 
+#include "base/fail.h"
 #include "base/shapes.h"
 #include "device/backend.h"
 
@@ -18,9 +19,12 @@ const bool kPoison = [] {
 
 }  // namespace
 
+std::atomic<uint64_t> Storage::epochs_ = 0;
+
 Storage::Storage(Backend& backend, int64_t bytes)
-    : backend_(backend), buffer_(bytes > 0 ? backend.allocate(bytes) : nullptr), bytes_(bytes) {
-  if (kPoison && bytes > 0) backend.fill_bytes(buffer_, 0xff, bytes);
+    : backend_(backend), buffer_(nullptr), bytes_(Rehearsal::active() ? kBlank : bytes) {
+  if (bytes_ > 0) buffer_ = backend.allocate(bytes);
+  if (kPoison && bytes_ > 0) backend.fill_bytes(buffer_, 0xff, bytes);
 }
 
 Storage::Storage(Backend& backend, void* buffer, std::shared_ptr<void> owner, bool writable)
@@ -33,6 +37,13 @@ Storage::Storage(Backend& backend, void* buffer, std::shared_ptr<void> owner, bo
 Storage::~Storage() {
   if (bytes_ > 0) backend_.release(buffer_, bytes_);
 }
+
+void Storage::refuse_blank() {
+  fail<ValueError>(
+      "the tensor is a variable of a static graph and has no data; fetch it with Executor.run");
+}
+
+uint64_t Storage::start_epoch() { return ++epochs_; }
 
 bool Layout::is_contiguous() const {
   int64_t expected = 1;
@@ -86,9 +97,10 @@ bool may_share_memory(const Array& a, const Array& b) {
 }
 
 bool writing_disturbs(const Array& a, const Array& b) {
+  if (!may_share_memory(a, b) || Rehearsal::active()) return false;
   const bool same = a.address().as() == b.address().as() && a.dtype == b.dtype &&
                     a.shape == b.shape && a.strides == b.strides;
-  return !same && may_share_memory(a, b);
+  return !same;
 }
 
 }  // namespace naught

@@ -25,6 +25,7 @@ struct Address {
 /// Memory that any number of arrays view.
 class Storage {
  public:
+  /// In a rehearsal it gets no memory.
   Storage(Backend& backend, int64_t bytes);
   /// Memory of someone else's, which `owner` keeps alive.
   Storage(Backend& backend, void* buffer, std::shared_ptr<void> owner, bool writable);
@@ -37,6 +38,12 @@ class Storage {
   bool writable() const { return writable_; }
   bool borrowed() const { return bytes_ == kBorrowed; }
   int64_t bytes() const { return bytes_; }
+  bool blank() const { return bytes_ == kBlank; }
+  [[noreturn]] static void refuse_blank();
+
+  /// Returns a number above the `epoch` of every storage so far, and above that of no later one.
+  static uint64_t start_epoch();
+  uint64_t epoch() const { return epoch_; }
 
   /// Counts writes, so that autograd can tell that a value it saved is gone.
   uint64_t version() const { return version_.load(std::memory_order_relaxed); }
@@ -44,12 +51,15 @@ class Storage {
 
  private:
   static constexpr int64_t kBorrowed = -1;
+  static constexpr int64_t kBlank = -2;
+  static std::atomic<uint64_t> epochs_;
 
   Backend& backend_;
   void* buffer_;
   int64_t bytes_;
   std::shared_ptr<void> owner_;
   std::atomic<uint64_t> version_ = 0;
+  uint64_t epoch_ = epochs_.load(std::memory_order_relaxed);
   bool writable_ = true;
 };
 
@@ -79,7 +89,10 @@ struct Array : Layout {
       : Layout(layout), storage(base.storage), dtype(base.dtype) {}
 
   Backend& backend() const { return storage->backend(); }
-  Address address() const { return {storage->buffer(), offset * size_of(dtype)}; }
+  Address address() const {
+    if (storage->blank()) Storage::refuse_blank();
+    return {storage->buffer(), offset * size_of(dtype)};
+  }
 };
 
 bool may_share_memory(const Array& a, const Array& b);

@@ -57,7 +57,8 @@ class Backend {
 
   /// Whether `matmul` takes this dtype. Others are converted to the one they are computed in.
   virtual bool multiplies(DType dtype) const = 0;
-  /// Runs a fast kernel, if the backend has one for this case; otherwise the composite runs.
+  virtual bool offers(const Routine& /*routine*/) const { return false; }
+  /// Runs a fast kernel that is offered, unless it leaves this case to the composite.
   virtual bool try_routine(const RoutinePlan& /*plan*/) { return false; }
   /// Throws unless the device has streams.
   virtual Queues& queues();

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <span>
+#include <typeinfo>
 
 #include "base/call.h"
+#include "base/rehearsal.h"
 #include "base/shapes.h"
 #include "device/array.h"
 #include "naught/scalar.h"
@@ -25,6 +27,7 @@ void apply(int64_t outputs, int64_t work, const EmptyRule& rule, const Launch& l
   constexpr int64_t kLongWork = 1 << 16;
   if (outputs == 0) return;
   if (work == 0) return rule();
+  if (Rehearsal::active()) return;
   const LongCall call(work >= kLongWork);
   launch(NonEmpty());
 }
@@ -32,7 +35,7 @@ void apply(int64_t outputs, int64_t work, const EmptyRule& rule, const Launch& l
 /// The empty rule of a primitive that does one step for each output.
 inline constexpr auto kCannotHappen = [] {};
 
-inline constexpr int kMaxOperands = 16;
+inline constexpr int kMaxOperands = 24;
 
 /// An array, or a number in host memory that stands for every element.
 struct PlanSource {
@@ -162,19 +165,26 @@ struct MatmulPlan {
   bool accumulates;
 };
 
-/// Composite operators for which a backend may have a fast kernel.
-enum class Routine : uint8_t {
-  one_hot,         ///< float32 rows, int64 ids, which it checks
-  pdist,           ///< distances, x; parameter: p
-  pdist_backward,  ///< gradient of x, gradient of the distances, distances, x; parameter: p
+/// Borrows a struct of settings from device/routines/.
+struct Routine {
+  template <class Settings>
+  Routine(const Settings& settings) : type(typeid(Settings)), settings(&settings) {}
+
+  const std::type_info& type;
+  const void* settings;
 };
 
-/// The arrays are contiguous, and the first is the result.
+/// The arrays are contiguous. An input that was left out is null.
 struct RoutinePlan {
   NonEmpty proof;
   Routine routine;
-  std::span<const Array* const> arrays;
-  double parameter;
+  std::span<const Array* const> results;
+  std::span<const Array* const> inputs;
+
+  template <class Settings>
+  const Settings& settings() const {
+    return *static_cast<const Settings*>(routine.settings);
+  }
 };
 
 }  // namespace naught

@@ -65,14 +65,38 @@ Value Builder::emit(Instruction instruction) {
   return {this, id};
 }
 
-std::vector<Value> Builder::replay(const Program& program) {
-  for (const Input& declared : program.inputs) input(declared.dtype, declared.by_value);
+std::vector<Value> Builder::repeat(const Program& program, const std::vector<Value>& inputs) {
   std::vector<Value> values;
   for (Instruction instruction : program.code) {
     for (int& arg : instruction.args) arg = arg == kNone ? kNone : values[arg].id();
-    values.push_back(emit(instruction));
+    if (instruction.op != Op::load) {
+      values.push_back(emit(instruction));
+      continue;
+    }
+    const Value& input = inputs[instruction.input()];
+    values.push_back(instruction.part() == 0 ? real(input) : imag(input));
   }
   return values;
+}
+
+std::vector<Value> Builder::replay(const Program& program) {
+  owner_ = program.owner;
+  std::vector<Value> inputs;
+  for (const Input& own : program.inputs) inputs.push_back(input(own.dtype, own.by_value));
+  return repeat(program, inputs);
+}
+
+Value Builder::splice(const Program& program, const std::vector<Value>& inputs) {
+  std::vector<Value> read;
+  for (const Input& own : program.inputs) read.push_back(inputs[own.source]);
+  const std::vector<Value> values = repeat(program, read);
+  const auto& [dtype, parts] = program.outputs[0];
+  if (is_complex(dtype)) return make_complex(values[parts[0]], values[parts[1]]);
+  if (computed_as(dtype) == dtype) return values[parts[0]];
+  return emit({Op::narrow,
+               computed_as(dtype),
+               {values[parts[0]].id(), kNone, kNone},
+               static_cast<int64_t>(dtype)});
 }
 
 Program Builder::finish(const std::vector<std::pair<Value, DType>>& results) {
@@ -115,7 +139,10 @@ Program Builder::finish(const std::vector<std::pair<Value, DType>>& results) {
     }
   }
   for (Output& output : outputs) renumber(output.parts);
-  return {std::move(inputs), std::move(code), std::move(outputs)};
+  return {.inputs = std::move(inputs),
+          .code = std::move(code),
+          .outputs = std::move(outputs),
+          .owner = owner_};
 }
 
 }  // namespace naught::expr

@@ -22,13 +22,19 @@ class Builder {
   /// It must come before any other input.
   std::vector<Value> replay(const Program& program);
 
+  /// The output of `program`, rounded as if it had been stored, for a value of each input that was
+  /// declared to it.
+  Value splice(const Program& program, const std::vector<Value>& inputs);
+
   /// Each output is converted to the dtype beside it.
   Program finish(const std::vector<std::pair<Value, DType>>& outputs);
 
  private:
   bool is_constant(int id, double number) const;
   int simplify(const Instruction& instruction);
+  std::vector<Value> repeat(const Program& program, const std::vector<Value>& inputs);
 
+  std::weak_ptr<const Program> owner_;
   std::vector<Input> inputs_;
   std::vector<Instruction> code_;
 };

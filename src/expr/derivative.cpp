@@ -65,6 +65,7 @@ std::optional<Adjoint> through(Op op, int k, const Adjoint& g, const std::array<
     case Op::cast: return Adjoint{cast(g.amount, x.type()), g.guard};
     case Op::neg: return -g;
     case Op::abs: return g * sign(x);
+    case Op::narrow:
     case Op::add: return g;
     case Op::sub: return k == 0 ? g : -g;
     case Op::mul: return g * args[1 - k];

@@ -9,6 +9,24 @@ void raise_fault(Fault fault, int64_t value, int64_t bound) {
   fail<IndexError>("index {} is out of range for size {}", value, bound);
 }
 
+namespace {
+
+void free_caches(Program& program) {
+  program.derived.clear(free_caches);
+  program.compiled.clear([](const auto& /*compiled*/) {});
+}
+
+}  // namespace
+
+std::shared_ptr<const Program> make_owned(const std::function<Program()>& build) {
+  const std::shared_ptr<Program> program(new Program(build()), [](Program* dead) {
+    free_caches(*dead);
+    delete dead;
+  });
+  program->owner = program;
+  return program;
+}
+
 int Program::copied_input(int output) const {
   const auto& [dtype, parts] = outputs[output];
   const Instruction& real = code[parts[0]];

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <compare>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -26,6 +27,7 @@ enum class Op : uint8_t {
   constant,  ///< `literal`: an integer, or the bits of a double
   position,  ///< The element's row-major position in the launch
   cast,      ///< To bool, whether nonzero; from float to integer, the value is in range
+  narrow,    ///< To the stored dtype `literal` and back
   neg,
   abs,
   sign,
@@ -109,9 +111,15 @@ struct Program {
 
   Memo<Program> derived{};
   Memo<std::unique_ptr<Compiled>> compiled{};
+  /// Formulas' programs live for ever. Another is kept alive through this, as are those derived
+  /// from it.
+  std::weak_ptr<const Program> owner{};
 
   /// The input that `output` repeats unchanged, or kNone.
   int copied_input(int output) const;
 };
+
+/// A program that is freed, with all that was made from it, when its last user is.
+std::shared_ptr<const Program> make_owned(const std::function<Program()>& build);
 
 }  // namespace naught::expr

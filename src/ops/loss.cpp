@@ -14,9 +14,7 @@ Tensor reduced_loss(const Formula& formula, Operands operands, std::string_view 
   if (mode == "none") return map(formula, operands);
   Reduction reduction{.axes = AxisSet().set()};
   if (mode == "mean" || (mode == "batchmean" && has_batchmean)) {
-    const Shape shape = space_of(operands).shape;
-    const int64_t count = mode == "mean" || shape.rank() == 0 ? shape.product() : shape[0];
-    reduction.average = {count, empty};
+    reduction.average = {.empty = empty, .counted = mode == "mean" ? reduction.axes : AxisSet(1)};
   } else if (mode != "sum") {
     fail<ValueError>("reduction must be 'none', 'sum'{} or 'mean', not '{}'",
                      has_batchmean ? ", 'batchmean'" : "", mode);

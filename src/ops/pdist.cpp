@@ -7,6 +7,7 @@
 #include "core/map.h"
 #include "core/routine.h"
 #include "core/views.h"
+#include "device/routines/pdist.h"
 #include "naught/ops/linalg.h"
 #include "ops/shared_formulas.h"
 
@@ -75,7 +76,7 @@ std::vector<Band> bands_of(const Tensor& x) {
 }
 
 Tensor pairwise_distances(const Tensor& x, double p, int64_t pairs) {
-  if (auto fast = try_routine(Routine::pdist, {pairs}, x.dtype(), {x}, p)) return *fast;
+  if (auto fast = try_routine(routine::Pdist{p}, {{{pairs}, x.dtype()}}, {x})) return fast->front();
   const NoGrad no_grad;
   const std::vector<Band> bands = bands_of(x);
   if (bands.size() == 1) return bands[0].distances_in(x, p);
@@ -90,14 +91,16 @@ Tensor pairwise_distances(const Tensor& x, double p, int64_t pairs) {
 Tensor pairwise_gradient(const Tensor& gradient, const Tensor& result, const Tensor& x, double p) {
   if (!is_grad_enabled()) {
     auto fast =
-        try_routine(Routine::pdist_backward, x.shape(), x.dtype(), {gradient, result, x}, p);
-    if (fast) return *fast;
+        try_routine(routine::PdistBackward{p}, {{x.shape(), x.dtype()}}, {gradient, result, x});
+    if (fast) return fast->front();
   }
   Tensor total;
   for (const Band& band : bands_of(x)) {
-    accumulate(total,
-               recomputed_gradient([&](const Tensor& input) { return band.distances_in(input, p); },
-                                   x, narrowed(gradient, 0, band.first_pair, band.pairs)));
+    const auto composite = [&](const std::vector<Tensor>& inputs) {
+      return band.distances_in(inputs[0], p);
+    };
+    const Tensor share = narrowed(gradient, 0, band.first_pair, band.pairs);
+    accumulate(total, recomputed_gradients(composite, {x}, share)[0]);
   }
   return total;
 }

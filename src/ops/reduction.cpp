@@ -21,23 +21,13 @@ DType averaged_dtype(const Tensor& x) {
   return is_inexact(x.dtype()) ? x.dtype() : get_default_dtype();
 }
 
-/// The policy for max and its kin, which have no identity that a user would want.
-void require_candidates(const Tensor& x, AxisSet axes) {
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    if (axes[axis] && x.shape()[axis] == 0) {
-      fail<ValueError>("axis {} of shape {} is empty, so there is no element to choose", axis,
-                       x.shape());
-    }
-  }
-}
-
-Tensor extremum(const Tensor& x, const Reduction& reduction, const std::optional<Scalar>& initial) {
+Tensor extremum(const Tensor& x, Reduction reduction, const std::optional<Scalar>& initial) {
   static constinit const Formula kAtLeast(
       Domain::kAny, [](Value x, Value low) { return select(x < low, low, x); });
   static constinit const Formula kAtMost(
       Domain::kAny, [](Value x, Value high) { return select(x > high, high, x); });
   if (is_complex(x.dtype())) fail<TypeError>("{} is not supported", x.dtype());
-  if (!initial) require_candidates(x, reduction.axes);
+  reduction.needs_candidates = !initial;
   Tensor found = reduce(kIdentity, {x}, reduction);
   if (!initial) return found;
   return map(reduction.reducer == Reducer::max ? kAtLeast : kAtMost,
@@ -84,8 +74,7 @@ Tensor variance(const Tensor& x, const Axes& axis, bool unbiased, bool keepdim) 
     return gap.is_complex() ? real(gap * conj(gap)) : gap * gap;
   });
   Reduction reduction = along(Reducer::sum, x, axis, keepdim);
-  const int64_t count = reduced_count(x.shape(), reduction.axes);
-  reduction.average = {std::max<int64_t>(count - (unbiased ? 1 : 0), 0)};
+  reduction.average = {.correction = unbiased ? 1 : 0};
   return reduce(kSquaredMagnitude, {x, mean(x, axis, true, computed_as(averaged_dtype(x)))},
                 reduction);
 }
@@ -104,7 +93,7 @@ Tensor mean(const Tensor& x, const Axes& axis, bool keepdim, std::optional<DType
   const Call call;
   if (dtype && !is_inexact(*dtype)) fail<TypeError>("a mean cannot have dtype {}", *dtype);
   Reduction reduction = along(Reducer::sum, x, axis, keepdim);
-  reduction.average = {reduced_count(x.shape(), reduction.axes), empty};
+  reduction.average = {.empty = empty};
   return reduce(kIdentity, {x}, reduction, dtype.value_or(averaged_dtype(x)));
 }
 

@@ -1,142 +1,146 @@
 #include "ops/registry.h"
 
 #include <charconv>
-#include <utility>
+
+#include "base/element.h"
+#include "core/write.h"
+#include "naught/in_place.h"
+#include "naught/ops/creation.h"
 
 namespace naught {
 namespace {
 
-/// How a C++ parameter type travels in an Argument.
-template <class T>
-struct Boxed;
+template <class Entry>
+std::vector<Entry>& table() {
+  static auto* const entries = new std::vector<Entry>;
+  return *entries;
+}
 
-template <class T, Kind kOwnKind>
-struct Held {
-  static constexpr Kind kKind = kOwnKind;
-  static const T& open(const Argument& argument) { return std::get<T>(argument); }
-};
-template <auto kRead, Kind kOwnKind>
-struct Number {
-  static constexpr Kind kKind = kOwnKind;
-  static auto open(const Argument& argument) { return (std::get<Scalar>(argument).*kRead)(); }
-};
+/// The items of a list in brackets of any kind; commas in inner brackets and in quotes stay.
+std::vector<std::string_view> split_list(std::string_view text) {
+  std::vector<std::string_view> items;
+  int depth = 0;
+  bool quoted = false;
+  for (size_t start = 1, at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    quoted ^= letter == '"';
+    if (quoted) continue;
+    depth += int{std::string_view("(<{").find(letter) != std::string_view::npos};
+    depth -= int{std::string_view(")>}").find(letter) != std::string_view::npos};
+    if (depth > 0 && (depth > 1 || letter != ',')) continue;
+    start = text.find_first_not_of(' ', start);
+    if (start < at) items.push_back(text.substr(start, at - start));
+    start = at + 1;
+  }
+  return items;
+}
 
-// clang-format off
-template <> struct Boxed<Tensor> : Held<Tensor, Kind::tensor> {};
-template <> struct Boxed<std::vector<Tensor>> : Held<std::vector<Tensor>, Kind::tensors> {};
-template <> struct Boxed<Scalar> : Held<Scalar, Kind::scalar> {};
-template <> struct Boxed<Shape> : Held<Shape, Kind::shape> {};
-template <> struct Boxed<DType> : Held<DType, Kind::dtype> {};
-template <> struct Boxed<std::string_view> : Held<std::string, Kind::text> {};
-template <> struct Boxed<int64_t> : Number<&Scalar::to_int, Kind::integer> {};
-template <> struct Boxed<double> : Number<&Scalar::to_double, Kind::number> {};
-template <> struct Boxed<bool> : Number<&Scalar::to_bool, Kind::flag> {};
-// clang-format on
-
-template <>
-struct Boxed<Operand> {
-  static constexpr Kind kKind = Kind::operand;
-  static Operand open(const Argument& argument) {
-    const auto* tensor = std::get_if<Tensor>(&argument);
-    return tensor != nullptr ? Operand(*tensor) : Operand(std::get<Scalar>(argument));
-  }
-};
-template <>
-struct Boxed<Axes> {
-  static constexpr Kind kKind = Kind::axes;
-  static Axes open(const Argument& argument) {
-    const auto* axes = std::get_if<Shape>(&argument);
-    return axes != nullptr ? Axes(*axes) : Axes();
-  }
-};
-template <>
-struct Boxed<Sections> {
-  static constexpr Kind kKind = Kind::sections;
-  static Sections open(const Argument& argument) {
-    const auto* count = std::get_if<Scalar>(&argument);
-    return count != nullptr ? Sections(count->to_int())
-                            : Sections(std::get<std::vector<int64_t>>(argument));
-  }
-};
-template <class T>
-struct Boxed<std::optional<T>> {
-  static constexpr Kind kKind = Boxed<T>::kKind;
-  static std::optional<T> open(const Argument& argument) {
-    if (std::holds_alternative<std::monostate>(argument)) return std::nullopt;
-    return Boxed<T>::open(argument);
-  }
-};
-
-/// Reads one of the default values that records use.
-Argument parse_default(std::string_view text) {
-  if (text == "{}") return {};
-  if (text == "true" || text == "false") return Scalar(text == "true");
-  if (text == "kNaN") return Scalar(kNaN);
-  if (text.starts_with('"')) return std::string(text.substr(1, text.size() - 2));
-  if (text.starts_with("DType::")) return parse_dtype(text.substr(text.rfind(':') + 1));
+Scalar parse_number(std::string_view text) {
+  if (text == "true" || text == "false") return text == "true";
+  if (text == "kNaN") return kNaN;
+  if (text.ends_with("kInfinity")) return text.starts_with('-') ? -kInfinity : kInfinity;
   int64_t whole = 0;
-  if (std::from_chars(text.begin(), text.end(), whole).ptr == text.end()) return Scalar(whole);
+  if (std::from_chars(text.begin(), text.end(), whole).ptr == text.end()) return whole;
   double number = 0;
-  if (std::from_chars(text.begin(), text.end(), number).ptr == text.end()) return Scalar(number);
+  if (std::from_chars(text.begin(), text.end(), number).ptr == text.end()) return number;
   throw std::logic_error("a record has the unknown default " + std::string(text));
 }
 
-/// Fills in what only the text of a parameter list such as "(const Tensor& x, int64_t axis = 0)"
-/// tells.
-void parse_parameters(std::string_view text, std::vector<Parameter>& parameters) {
-  for (Parameter& parameter : parameters) {
-    text.remove_prefix(1);
-    std::string_view declaration = text.substr(0, text.find_first_of(",)"));
-    text.remove_prefix(declaration.size());
-    if (const size_t equals = declaration.find(" = "); equals != std::string_view::npos) {
-      const Argument fallback = parse_default(declaration.substr(equals + 3));
-      parameter.nullable = std::holds_alternative<std::monostate>(fallback);
-      parameter.fallback = fallback;
-      declaration = declaration.substr(0, equals);
-    }
-    parameter.name = declaration.substr(declaration.rfind(' ') + 1);
-    parameter.keyword_only = declaration.find("Keyword<") != std::string_view::npos;
+Argument parse_default(std::string_view text, const Parameter& parameter) {
+  if (text == "{}") return {};
+  if (text.starts_with('"')) return std::string(text.substr(1, text.size() - 2));
+  if (text.starts_with("DType::")) return parse_dtype(text.substr(text.rfind(':') + 1));
+  const bool single = !text.ends_with('}');
+  if (single && parameter.accepts(Scalar())) return parse_number(text);
+  Integers integers;
+  Numbers numbers;
+  integers.is_single = numbers.is_single = single;
+  for (const auto item : single ? std::vector{text} : split_list(text.substr(text.find('{')))) {
+    numbers.push_back(parse_number(item).to_double());
+    if (!parameter.accepts(numbers)) integers.push_back(parse_number(item).to_int());
   }
+  if (parameter.accepts(numbers)) return numbers;
+  return parameter.accepts(integers) ? Argument(integers) : Shape(std::span(integers));
 }
 
-std::vector<Operator>& table() {
-  static auto* const operators = new std::vector<Operator>;
-  return *operators;
+void parse_declaration(std::string_view text, Parameter& parameter) {
+  if (const size_t equals = text.find(" = "); equals != std::string_view::npos) {
+    const Argument fallback = parse_default(text.substr(equals + 3), parameter);
+    parameter.nullable = std::holds_alternative<std::monostate>(fallback);
+    parameter.fallback = fallback;
+    text = text.substr(0, equals);
+  }
+  const auto marked = [&](const char* mark) { return text.find(mark) != std::string_view::npos; };
+  parameter.name = text.substr(text.rfind(' ') + 1);
+  parameter.nullable |= marked("optional<");
+  parameter.keyword_only = marked("Keyword<");
+  parameter.takes_rest = marked("Rest<");
 }
-
-template <auto kFunction>
-struct Record;
-
-template <class Result, class... Parameters, Result (*kFunction)(Parameters...)>
-struct Record<kFunction> {
-  static_assert(sizeof...(Parameters) <= kMaxParameters);
-
-  Record(const char* name, std::string_view parameter_text, unsigned forms, const char* doc) {
-    table().push_back({name,
-                       doc,
-                       forms,
-                       std::is_same_v<Result, Tensor>,
-                       {{Boxed<std::remove_cvref_t<Parameters>>::kKind}...},
-                       call});
-    parse_parameters(parameter_text, table().back().parameters);
-  }
-
-  static Argument call(const Argument* arguments) {
-    return [&]<size_t... k>(std::index_sequence<k...>) {
-      return kFunction(Boxed<std::remove_cvref_t<Parameters>>::open(arguments[k])...);
-    }
-    (std::index_sequence_for<Parameters...>());
-  }
-};
 
 }  // namespace
 
-const std::vector<Operator>& operators() { return table(); }
+bool carries(const Argument& argument, Kind kind) {
+  const auto* scalar = std::get_if<Scalar>(&argument);
+  switch (kind) {
+    case Kind::tensor: return std::holds_alternative<Tensor>(argument);
+    case Kind::operand: return scalar != nullptr || std::holds_alternative<Tensor>(argument);
+    case Kind::tensors: return std::holds_alternative<std::vector<Tensor>>(argument);
+    case Kind::scalar: return scalar != nullptr;
+    case Kind::number: return scalar != nullptr && !is_complex(scalar->dtype());
+    case Kind::integer:
+    case Kind::flag: return scalar != nullptr && !is_inexact(scalar->dtype());
+    case Kind::shape: return std::holds_alternative<Shape>(argument);
+    case Kind::integers: return std::holds_alternative<Integers>(argument);
+    case Kind::numbers: return std::holds_alternative<Numbers>(argument);
+    case Kind::dtype: return std::holds_alternative<DType>(argument);
+    case Kind::text: return std::holds_alternative<std::string>(argument);
+    default: return std::holds_alternative<std::vector<Index>>(argument);
+  }
+}
+
+bool Parameter::accepts(const Argument& argument) const {
+  if (std::holds_alternative<std::monostate>(argument)) return nullable;
+  return std::ranges::any_of(kinds, [&](Kind kind) { return carries(argument, kind); });
+}
+
+void Operator::call_into(Tensor& destination, const Argument* arguments, bool in_place) const {
+  const auto compute = [&](const Tensor& old) {
+    Tensor value = std::get<Tensor>(call(arguments));
+    // As in Paddle, `out` takes the result's shape; but not before a write that would be refused.
+    if (!in_place && value.shape() != old.shape() && old.stop_gradient() &&
+        value.place() == old.place() && category_of(value.dtype()) <= category_of(old.dtype())) {
+      destination.set_data(empty_like(value, old.dtype()));
+    }
+    return value;
+  };
+  if (in_place && has(kReshapes)) return become_view(destination, compute);
+  update(destination, compute);
+}
+
+const Operator& add_operator(Operator record, std::string_view parameter_text,
+                             std::initializer_list<std::span<const Kind>> kinds) {
+  const std::vector<std::string_view> declarations = split_list(parameter_text);
+  bool after_rest = false;
+  for (const std::span<const Kind> own : kinds) {
+    Parameter& parameter = record.parameters.emplace_back(Parameter{{own.begin(), own.end()}});
+    parse_declaration(declarations[record.parameters.size() - 1], parameter);
+    parameter.keyword_only |= after_rest;
+    after_rest |= parameter.takes_rest;
+  }
+  return *table<const Operator*>().emplace_back(new Operator(std::move(record)));
+}
+
+bool add_alias(const Alias& alias) {
+  table<Alias>().push_back(alias);
+  return true;
+}
+
+const std::vector<const Operator*>& operators() { return table<const Operator*>(); }
+const std::vector<Alias>& aliases() { return table<Alias>(); }
+
+const Operator* find_operator(std::string_view key) {
+  const auto found = std::ranges::find(operators(), key, &Operator::key);
+  return found == operators().end() ? nullptr : *found;
+}
 
 }  // namespace naught
-
-#define NAUGHT_OP_AS(python_name, Result, name, parameters, forms, doc) \
-  Result name parameters;                                               \
-  static const Record<name> name##_record(python_name, #parameters, forms, doc)
-
-#include "naught/naught.h"

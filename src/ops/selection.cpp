@@ -6,6 +6,7 @@
 #include "core/map.h"
 #include "core/routine.h"
 #include "core/views.h"
+#include "device/routines/one_hot.h"
 #include "naught/ops/manipulation.h"
 #include "naught/ops/reduction.h"
 #include "ops/positions.h"
@@ -127,9 +128,9 @@ Tensor one_hot(const Tensor& x, int64_t num_classes) {
                               ? num_classes
                               : max(convert(x, DType::int64), {}, false, -1).item().to_int() + 1;
 
-  auto fast = try_routine(Routine::one_hot, x.shape() + Shape{classes}, DType::float32,
+  auto fast = try_routine(routine::OneHot(), {{x.shape() + Shape{classes}, DType::float32}},
                           {convert(x, DType::int64)});
-  if (fast) return *fast;
+  if (fast) return fast->front();
   const Tensor ids = checked_index(x, classes, /*wraps=*/false);
   return map(kSamePosition, {unsqueezed(ids, x.ndim()), iota(classes, x.place())}, DType::float32);
 }

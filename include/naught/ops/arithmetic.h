@@ -4,7 +4,7 @@
 
 namespace naught {
 
-NAUGHT_OP(Tensor, add, (const Operand& x, const Operand& y), kUpdating,
+NAUGHT_OP(Tensor, add, (const Operand& x, const Operand& y), kUpdating | kFormula,
           "x + y. The sum of two SelectedRows stays sparse.");
 NAUGHT_BINARY(subtract, kUpdating, kNumeric, "x - y.", x - y);
 NAUGHT_BINARY(multiply, kUpdating, kAny, "x * y.", (x * y));
@@ -28,17 +28,18 @@ NAUGHT_UNARY(floor, kUpdating, kNumeric, "x, rounded down.", floor(x));
 NAUGHT_UNARY(ceil, kUpdating, kNumeric, "x, rounded up.", ceil(x));
 NAUGHT_UNARY(trunc, kUpdating, kNumeric, "x, rounded toward zero.", trunc(x));
 
-NAUGHT_OP(Tensor, round, (const Tensor& x, int64_t decimals = 0), kUpdating,
+NAUGHT_OP(Tensor, round, (const Tensor& x, int64_t decimals = 0), kUpdating | kFusible,
           "x, rounded to `decimals` places; halves go to the even neighbour.");
-NAUGHT_OP(Tensor, pow, (const Operand& x, const Operand& y), kUpdating,
+NAUGHT_OP(Tensor, pow, (const Operand& x, const Operand& y), kUpdating | kFusible,
           "x to the power y. A negative integer power of an integer is truncated toward zero.");
 NAUGHT_OP(Tensor, clip,
           (const Tensor& x, const std::optional<Operand>& min = {},
            const std::optional<Operand>& max = {}),
-          kUpdating, "x, limited to [min, max]. The gradient passes at the limits themselves.");
+          kUpdating | kFusible,
+          "x, limited to [min, max]. The gradient passes at the limits themselves.");
 NAUGHT_OP(Tensor, scale,
           (const Tensor& x, const Operand& scale = 1.0, const Operand& bias = 0.0,
            bool bias_after_scale = true),
-          kUpdating, "x * scale + bias, or (x + bias) * scale, in the dtype of x.");
+          kUpdating | kFusible, "x * scale + bias, or (x + bias) * scale, in the dtype of x.");
 
 }  // namespace naught

@@ -35,14 +35,14 @@ NAUGHT_OP(Tensor, eye,
            std::optional<DType> dtype = {}),
           kCreation, "A matrix with ones on the diagonal and zeros elsewhere.");
 
-NAUGHT_OP(Tensor, clone, (const Tensor& x), kPure,
+NAUGHT_OP(Tensor, clone, (const Tensor& x), kPure | kFusible,
           "A contiguous copy that gradients flow through.");
 NAUGHT_OP(Tensor, contiguous, (const Tensor& x), kMethod,
           "x itself if it lies in row-major order without gaps, or else a copy that does.");
-NAUGHT_OP(Tensor, cast, (const Tensor& x, DType dtype), kPure,
+NAUGHT_OP(Tensor, cast, (const Tensor& x, DType dtype), kPure | kFusible,
           "A copy of x in `dtype`. Floats become integers by truncation; "
           "NaN becomes 0.");
-NAUGHT_OP(Tensor, astype, (const Tensor& x, DType dtype), kMethod,
+NAUGHT_OP(Tensor, astype, (const Tensor& x, DType dtype), kMethod | kFusible,
           "As cast, but x itself if it has that dtype.");
 NAUGHT_OP(Tensor, numel, (const Tensor& x), kPure,
           "The number of elements, as a 0-D int64 tensor.");

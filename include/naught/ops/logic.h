@@ -30,11 +30,11 @@ NAUGHT_UNARY(isneginf, kPure, kAnyOrRows, "Whether x is -inf.", is_inf(x, -kInfi
 NAUGHT_OP(Tensor, isclose,
           (const Tensor& x, const Tensor& y, double rtol = 1e-05, double atol = 1e-08,
            bool equal_nan = false),
-          kPure, "Whether |x - y| <= atol + rtol |y|, element by element.");
+          kPure | kFusible, "Whether |x - y| <= atol + rtol |y|, element by element.");
 NAUGHT_OP(Tensor, allclose,
           (const Tensor& x, const Tensor& y, double rtol = 1e-05, double atol = 1e-08,
            bool equal_nan = false),
-          kPure, "Whether isclose holds everywhere.");
+          kPure | kFusible, "Whether isclose holds everywhere.");
 NAUGHT_OP(Tensor, equal_all, (const Tensor& x, const Tensor& y), kPure,
           "Whether x and y have the same shape and the same elements.");
 

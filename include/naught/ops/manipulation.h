@@ -10,7 +10,7 @@ NAUGHT_OP(Tensor, reshape, (const Tensor& x, const Shape& shape), kPure,
           "[0, -1] is [0, 32].");
 NAUGHT_OP(Tensor, flatten, (const Tensor& x, int64_t start_axis = 0, int64_t stop_axis = -1), kPure,
           "x with the axes from start_axis to stop_axis, both included, merged into one.");
-NAUGHT_OP(Tensor, squeeze, (const Tensor& x, const Axes& axis = {}), kPure,
+NAUGHT_OP(Tensor, squeeze, (const Tensor& x, const Axes& axis = {}), kPure | kVariable,
           "A view without those of the given axes, or of all, that have size 1.");
 NAUGHT_OP(Tensor, unsqueeze, (const Tensor& x, const Axes& axis), kPure,
           "A view with an axis of size 1 inserted at each given position in turn.");
@@ -36,7 +36,7 @@ NAUGHT_OP(std::vector<Tensor>, split,
           "Copies of consecutive pieces: so many equal ones, or ones of the given sizes.");
 NAUGHT_OP(std::vector<Tensor>, chunk, (const Tensor& x, int64_t chunks, int64_t axis = 0), kPure,
           "Copies of `chunks` equal pieces.");
-NAUGHT_OP(std::vector<Tensor>, unbind, (const Tensor& input, int64_t axis = 0), kPure,
+NAUGHT_OP(std::vector<Tensor>, unbind, (const Tensor& input, int64_t axis = 0), kPure | kVariable,
           "A view for each position along `axis`, without that axis.");
 
 }  // namespace naught

@@ -7,11 +7,12 @@ namespace naught {
 NAUGHT_OP(Tensor, sum,
           (const Tensor& x, const Axes& axis = {}, std::optional<DType> dtype = {},
            bool keepdim = false),
-          kPure, "The sum along `axis`; 0 over nothing. bool and integers sum to int64.");
+          kPure | kFusible,
+          "The sum along `axis`; 0 over nothing. bool and integers sum to int64.");
 NAUGHT_OP(Tensor, mean,
           (const Tensor& x, const Axes& axis = {}, bool keepdim = false,
            Keyword<std::optional<DType>> dtype = {}, Keyword<double> empty = kNaN),
-          kPure, "The mean along `axis`; `empty` over nothing.");
+          kPure | kFusible, "The mean along `axis`; `empty` over nothing.");
 NAUGHT_OP(Tensor, prod,
           (const Tensor& x, const Axes& axis = {}, bool keepdim = false,
            std::optional<DType> dtype = {}),
@@ -20,35 +21,35 @@ NAUGHT_OP(Tensor, logsumexp, (const Tensor& x, const Axes& axis = {}, bool keepd
           "log(sum(exp(x))) along `axis`, without overflow; -inf over nothing.");
 NAUGHT_OP(Tensor, var,
           (const Tensor& x, const Axes& axis = {}, bool unbiased = true, bool keepdim = false),
-          kPure, "The variance along `axis`; NaN over nothing.");
+          kPure | kFusible, "The variance along `axis`; NaN over nothing.");
 NAUGHT_OP_AS("std", Tensor, stddev,
              (const Tensor& x, const Axes& axis = {}, bool unbiased = true, bool keepdim = false),
-             kPure, "The standard deviation along `axis`; NaN over nothing.");
+             kPure | kFusible, "The standard deviation along `axis`; NaN over nothing.");
 
-NAUGHT_OP(Tensor, any, (const Tensor& x, const Axes& axis = {}, bool keepdim = false), kPure,
-          "Whether any element along `axis` is nonzero; false over nothing.");
-NAUGHT_OP(Tensor, all, (const Tensor& x, const Axes& axis = {}, bool keepdim = false), kPure,
-          "Whether every element along `axis` is nonzero; true over nothing.");
+NAUGHT_OP(Tensor, any, (const Tensor& x, const Axes& axis = {}, bool keepdim = false),
+          kPure | kFusible, "Whether any element along `axis` is nonzero; false over nothing.");
+NAUGHT_OP(Tensor, all, (const Tensor& x, const Axes& axis = {}, bool keepdim = false),
+          kPure | kFusible, "Whether every element along `axis` is nonzero; true over nothing.");
 
 NAUGHT_OP(
     Tensor, max,
     (const Tensor& x, const Axes& axis = {}, bool keepdim = false,
      Keyword<std::optional<Scalar>> initial = {}),
-    kPure,
+    kPure | kFusible,
     "The largest element along `axis`, with `initial` as one more. Over nothing it is an error. "
     "Ties share the gradient.");
 NAUGHT_OP(Tensor, min,
           (const Tensor& x, const Axes& axis = {}, bool keepdim = false,
            Keyword<std::optional<Scalar>> initial = {}),
-          kPure, "The smallest element along `axis`; otherwise as max.");
+          kPure | kFusible, "The smallest element along `axis`; otherwise as max.");
 NAUGHT_OP(Tensor, amax,
           (const Tensor& x, const Axes& axis = {}, bool keepdim = false,
            Keyword<std::optional<Scalar>> initial = {}),
-          kPure, "The same as max.");
+          kPure | kFusible, "The same as max.");
 NAUGHT_OP(Tensor, amin,
           (const Tensor& x, const Axes& axis = {}, bool keepdim = false,
            Keyword<std::optional<Scalar>> initial = {}),
-          kPure, "The same as min.");
+          kPure | kFusible, "The same as min.");
 NAUGHT_OP(Tensor, argmax,
           (const Tensor& x, std::optional<int64_t> axis = {}, bool keepdim = false,
            DType dtype = DType::int64),

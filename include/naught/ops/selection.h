@@ -4,10 +4,10 @@
 
 namespace naught {
 
-NAUGHT_OP(Tensor, where, (const Tensor& condition, const Operand& x, const Operand& y), kPure,
-          "x where `condition` holds and y elsewhere, all broadcast.");
+NAUGHT_OP(Tensor, where, (const Tensor& condition, const Operand& x, const Operand& y),
+          kPure | kFusible, "x where `condition` holds and y elsewhere, all broadcast.");
 NAUGHT_OP(Tensor, masked_fill, (const Tensor& x, const Tensor& mask, const Operand& value),
-          kUpdating, "x with `value` where `mask` holds.");
+          kUpdating | kFusible, "x with `value` where `mask` holds.");
 NAUGHT_OP(Tensor, masked_select, (const Tensor& x, const Tensor& mask), kPure,
           "The elements of x where `mask` holds, as a 1-D tensor. The two are broadcast.");
 NAUGHT_OP(Tensor, nonzero, (const Tensor& x), kPure,

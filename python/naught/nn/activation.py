@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from naught._C import Tensor, functional
+from naught import _ops
+from naught._C import Tensor
 from naught.nn.layer import Layer
 
 
@@ -32,28 +33,28 @@ class _AlongAxis(_Activation):
 class ReLU(_Activation):
     """max(x, 0)."""
 
-    _operator = functional["relu"]
+    _operator = _ops.relu
 
 
 class Sigmoid(_Activation):
     """1 / (1 + exp(-x))."""
 
-    _operator = functional["sigmoid"]
+    _operator = _ops.sigmoid
 
 
 class Tanh(_Activation):
     """The hyperbolic tangent of x."""
 
-    _operator = functional["tanh"]
+    _operator = _ops.tanh
 
 
 class Softmax(_AlongAxis):
     """exp(x), scaled to sum to 1 along `axis`."""
 
-    _operator = functional["softmax"]
+    _operator = _ops.softmax
 
 
 class LogSoftmax(_AlongAxis):
     """The logarithm of Softmax."""
 
-    _operator = functional["log_softmax"]
+    _operator = _ops.log_softmax

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from naught import _C
 
-globals().update(_C.functional)
-__all__ = sorted(_C.functional)
+globals().update(_C.namespaces["nn.functional"])
+__all__ = sorted(_C.namespaces["nn.functional"])
 
 if TYPE_CHECKING:
 

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "backends/cpu/memory.h"
+#include "backends/cpu/routines/offer.h"
 #include "backends/cpu/threads.h"
 #include "base/element.h"
 
@@ -49,10 +50,11 @@ class CpuBackend final : public Backend {
   void matmul(const MatmulPlan& plan) override { cpu::matmul(plan); }
 
   bool multiplies(DType dtype) const override { return computed_as(dtype) == dtype; }
+  bool offers(const Routine& routine) const override {
+    return find_kernel(routine.type) != nullptr;
+  }
   bool try_routine(const RoutinePlan& plan) override {
-    if (plan.routine != Routine::one_hot) return try_pdist(plan);
-    one_hot(*plan.arrays[0], *plan.arrays[1]);
-    return true;
+    return find_kernel(plan.routine.type)(plan);
   }
 };
 

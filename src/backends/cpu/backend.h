@@ -17,8 +17,4 @@ void gather(const IndexPlan& plan);
 void scatter(const IndexPlan& plan, bool adds);
 void matmul(const MatmulPlan& plan);
 
-// The fast kernels.
-void one_hot(const Array& rows, const Array& ids);
-bool try_pdist(const RoutinePlan& plan);
-
 }  // namespace naught::cpu

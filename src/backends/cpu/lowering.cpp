@@ -84,6 +84,11 @@ class Lowering {
       return widen != nullptr ? compute({widen, {instruction.input()}, 0}, size)
                               : instruction.input();
     }
+    if (op == Op::narrow) {
+      const auto stored = static_cast<DType>(literal);
+      const int narrowed = compute({find_narrow(stored), {lower(args[0])}, 0}, size_of(stored));
+      return compute({find_widen(stored, 0), {narrowed}, 0}, size);
+    }
     for (int k = 0; k < 2 && op == Op::add && is_floating(type); ++k) {
       const Instruction& product = program_.code[args[k]];
       if (product.op != Op::mul || uses_[args[k]] > 1) continue;

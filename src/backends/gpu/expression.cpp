@@ -66,6 +66,10 @@ std::string_view pattern(Op op, DType type) {
 
 bool is_half(DType dtype) { return dtype == DType::float16 || dtype == DType::bfloat16; }
 
+std::string widened(DType dtype, const std::string& stored) {
+  return is_half(dtype) ? describe("from_{}({})", type_name(dtype), stored) : stored;
+}
+
 std::string loaded(const expr::Input& input, int operand, int part) {
   const DType type = real_of(input.dtype);
   std::string stored;
@@ -79,7 +83,7 @@ std::string loaded(const expr::Input& input, int operand, int part) {
     stored = describe("values->x{}.v[j]", operand);
     if (is_complex(input.dtype)) stored += part == 0 ? ".re" : ".im";
   }
-  return is_half(type) ? describe("from_{}({})", type_name(type), stored) : stored;
+  return widened(type, stored);
 }
 
 std::string variable(int id) { return describe("t{}", id); }
@@ -120,6 +124,9 @@ std::string print_evaluate(const expr::Program& program, int first_input, int fi
     if (op == Op::load) {
       value = loaded(program.inputs[instruction.input()], first_input + instruction.input(),
                      instruction.part());
+    } else if (op == Op::narrow) {
+      const auto stored = static_cast<DType>(number);
+      value = widened(stored, narrowed(stored, variable(args[0]), {}));
     } else if (op == Op::constant) {
       value = literal(is_floating(type) ? Scalar(instruction.number()) : number, type);
     } else {

@@ -1,10 +1,12 @@
 #include <cmath>
 
 #include "backends/cpu/backend.h"
+#include "backends/cpu/routines/offer.h"
 #include "backends/cpu/threads.h"
+#include "device/routines/pdist.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backends/cpu/pdist.cpp"
+#define HWY_TARGET_INCLUDE "backends/cpu/routines/pdist.cpp"
 #include <hwy/foreach_target.h>
 
 #include "backends/cpu/simd/each-inl.h"
@@ -221,25 +223,32 @@ void backward(const Array& result, const Array& gradient, const Array& distances
 }
 
 template <class T>
-bool run_typed(const RoutinePlan& plan) {
-  const auto& arrays = plan.arrays;
-  const double p = plan.parameter;
-  if (plan.routine == Routine::pdist_backward) {
-    if (p != 1 && p != 2) return false;
-    (p == 1 ? backward<Norm::one, T> : backward<Norm::two, T>)(*arrays[0], *arrays[1], *arrays[2],
-                                                               *arrays[3]);
-  } else if (p == 1 || p == 2) {
-    (p == 1 ? forward<Norm::one, T> : forward<Norm::two, T>)(*arrays[0], *arrays[1]);
-  } else if (std::isinf(p)) {
-    forward<Norm::infinity, T>(*arrays[0], *arrays[1]);
-  } else {
-    return false;
-  }
+bool forward_as(const RoutinePlan& plan) {
+  const double p = plan.settings<routine::Pdist>().p;
+  if (p != 1 && p != 2 && !std::isinf(p)) return false;
+  (p == 1   ? forward<Norm::one, T>
+   : p == 2 ? forward<Norm::two, T>
+            : forward<Norm::infinity, T>)(*plan.results[0], *plan.inputs[0]);
   return true;
 }
 
-bool run_pdist(const RoutinePlan& plan) {
-  return plan.arrays[0]->dtype == DType::float32 ? run_typed<float>(plan) : run_typed<double>(plan);
+template <class T>
+bool backward_as(const RoutinePlan& plan) {
+  const double p = plan.settings<routine::PdistBackward>().p;
+  if (p != 1 && p != 2) return false;
+  (p == 1 ? backward<Norm::one, T> : backward<Norm::two, T>)(*plan.results[0], *plan.inputs[0],
+                                                             *plan.inputs[1], *plan.inputs[2]);
+  return true;
+}
+
+bool pdist_forward(const RoutinePlan& plan) {
+  return plan.results[0]->dtype == DType::float32 ? forward_as<float>(plan)
+                                                  : forward_as<double>(plan);
+}
+
+bool pdist_backward(const RoutinePlan& plan) {
+  return plan.results[0]->dtype == DType::float32 ? backward_as<float>(plan)
+                                                  : backward_as<double>(plan);
 }
 
 }  // namespace naught::cpu::HWY_NAMESPACE
@@ -248,9 +257,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace naught::cpu {
 
-HWY_EXPORT(run_pdist);
+HWY_EXPORT(pdist_forward);
+HWY_EXPORT(pdist_backward);
 
-bool try_pdist(const RoutinePlan& plan) { return HWY_DYNAMIC_DISPATCH(run_pdist)(plan); }
+const Offer kPdist(typeid(routine::Pdist), [](const RoutinePlan& plan) {
+  return HWY_DYNAMIC_DISPATCH(pdist_forward)(plan);
+});
+const Offer kPdistBackward(typeid(routine::PdistBackward), [](const RoutinePlan& plan) {
+  return HWY_DYNAMIC_DISPATCH(pdist_backward)(plan);
+});
 
 }  // namespace naught::cpu
 #endif

@@ -1,18 +1,21 @@
 #include <cstring>
 
-#include "backends/cpu/backend.h"
+#include "backends/cpu/routines/offer.h"
 #include "backends/cpu/simd/loops.h"
 #include "backends/cpu/threads.h"
+#include "device/routines/one_hot.h"
 
 namespace naught::cpu {
+namespace {
 
 // The rows are cleared and marked a stretch at a time, while it is in the L1 cache.
-void one_hot(const Array& rows, const Array& ids) {
+bool one_hot(const RoutinePlan& plan) {
+  const Array& rows = *plan.results[0];
   constexpr int64_t kStretch = 2048;
   const int64_t classes = rows.shape.back();
   const int64_t count = rows.shape.product();
   const bool streams = count * size_of(rows.dtype) >= kUncachedBytes;
-  const auto* labels = ids.address().as<int64_t>();
+  const auto* labels = plan.inputs[0]->address().as<int64_t>();
   parallel_for(ceil_div(count, kStretch), count, [&](int64_t begin, int64_t end) {
     alignas(64) std::array<float, kStretch> buffer;
     for (int64_t first = begin * kStretch; first < end * kStretch; first += kStretch) {
@@ -32,6 +35,10 @@ void one_hot(const Array& rows, const Array& ids) {
     }
     if (streams) finish_streaming();
   });
+  return true;
 }
 
+const Offer kOneHot(typeid(routine::OneHot), one_hot);
+
+}  // namespace
 }  // namespace naught::cpu

@@ -1,0 +1,3 @@
+"""Fused operators."""
+
+from naught.incubate.nn import functional as functional

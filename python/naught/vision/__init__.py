@@ -1,0 +1,3 @@
+"""Computer vision."""
+
+from naught.vision import ops as ops
