@@ -3,22 +3,10 @@
 #include <numeric>
 
 #include "core/map.h"
-#include "core/window.h"
+#include "core/part.h"
 
 namespace naught {
 namespace {
-
-/// Under NoGrad a view is as good as detached.
-Tensor view_of(const Tensor& x, const Layout& layout) {
-  Tensor view = make_tensor(array_of(x), layout);
-  if (is_inexact(x.dtype()) && is_grad_enabled()) {
-    TensorImpl& impl = impl_of(view);
-    impl.base = base_of(impl_of(x)) ? x.impl()->base : x.impl();
-    impl.generation = impl.base->generation;
-    impl.writes = impl.base->writes;
-  }
-  return view;
-}
 
 Layout cut_layout(const Layout& whole, std::span<const Cut> cuts) {
   Layout part{{}, {}, whole.offset};
@@ -41,20 +29,18 @@ Layout narrow_layout(Layout layout, int axis, int64_t start, int64_t count) {
   return layout;
 }
 
-/// A view that leaves elements out. `cut` maps a layout to that of the part.
-template <class CutLayout>
-Tensor part_of(const Tensor& x, const CutLayout& cut) {
-  Tensor part = view_of(x, cut(array_of(x)));
-  if (is_recording({x})) {
-    const Layout whole{x.shape(), contiguous_strides(x.shape())};
-    record(part, {x}, [window = Window(whole, cut(whole))](Backward& step) {
-      step.give(0, embed(step.grad(), window));
-    });
-  }
-  return part;
-}
-
 }  // namespace
+
+Tensor view_of(const Tensor& x, const Layout& layout) {
+  Tensor view = make_tensor(array_of(x), layout);
+  if (is_inexact(x.dtype()) && is_grad_enabled()) {
+    TensorImpl& impl = impl_of(view);
+    impl.base = base_of(impl_of(x)) ? x.impl()->base : x.impl();
+    impl.generation = impl.base->generation;
+    impl.writes = impl.base->writes;
+  }
+  return view;
+}
 
 Tensor reshaped(const Tensor& x, const Shape& shape) {
   const Array& array = array_of(x);

@@ -1,5 +1,8 @@
 #include "core/window.h"
 
+#include <numeric>
+
+#include "base/element.h"
 #include "core/map.h"
 
 namespace naught {
@@ -19,6 +22,44 @@ Tensor laid_out(const Operand& content, const Tensor& like, const Window& window
   return whole;
 }
 
+/// An axis whose steps land among the elements that the finer axes reach, and how many of its
+/// steps lead clear of them.
+std::optional<std::pair<int64_t, int64_t>> find_overlap(const Layout& layout) {
+  Shape axes = layout.shape;
+  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::sort(axes, {}, [&](int64_t axis) {
+    return std::pair(std::abs(layout.strides[axis]), -layout.shape[axis]);
+  });
+  int64_t reach = 0;
+  for (const int64_t axis : axes) {
+    if (layout.shape[axis] <= 1) continue;
+    const int64_t stride = std::abs(layout.strides[axis]);
+    if (stride <= reach) return std::pair(axis, reach / stride + 1);
+    reach += (layout.shape[axis] - 1) * stride;
+  }
+  return std::nullopt;
+}
+
+/// Every `period`-th position along `axis`, from `first`.
+Tensor interleaved(const Tensor& x, int64_t axis, int64_t first, int64_t period) {
+  Layout layout = array_of(x);
+  layout.offset += first * layout.strides[axis];
+  layout.shape[axis] = ceil_div(layout.shape[axis] - first, period);
+  layout.strides[axis] *= period;
+  return seen_as(x, layout);
+}
+
+/// target += terms, in as many passes as it takes for none to meet an element twice.
+void add_overlapping(const Tensor& target, const Tensor& terms) {
+  const auto overlap = find_overlap(array_of(target));
+  if (!overlap) return map_into(target, kSum, {target, terms});
+  const auto [axis, period] = *overlap;
+  for (int64_t first = 0; first < std::min(period, target.shape()[axis]); ++first) {
+    add_overlapping(interleaved(target, axis, first, period),
+                    interleaved(terms, axis, first, period));
+  }
+}
+
 }  // namespace
 
 Window::Window(const Layout& whole_layout, const Layout& part_layout)
@@ -26,6 +67,13 @@ Window::Window(const Layout& whole_layout, const Layout& part_layout)
   const int64_t start = whole.span().first;
   whole.offset -= start;
   part.offset -= start;
+}
+
+Layout without_expansion(Layout layout) {
+  for (int axis = 0; axis < layout.shape.rank(); ++axis) {
+    if (layout.strides[axis] == 0) layout.shape[axis] = std::min<int64_t>(layout.shape[axis], 1);
+  }
+  return layout;
 }
 
 Tensor read_window(const Tensor& whole, const Window& window) {
@@ -39,17 +87,21 @@ Tensor read_window(const Tensor& whole, const Window& window) {
 }
 
 Tensor embed(const Tensor& part, const Window& window) {
-  Tensor whole = laid_out(0, part, window);
   // Along an expanded axis many gradients meet in one element.
-  Layout distinct = window.part;
-  for (int axis = 0; axis < distinct.shape.rank(); ++axis) {
-    if (distinct.strides[axis] == 0) {
-      distinct.shape[axis] = std::min<int64_t>(distinct.shape[axis], 1);
-    }
+  const Layout distinct = without_expansion(window.part);
+  const bool overlaps = distinct.may_repeat_elements();
+  if (const DType wide = computed_as(part.dtype()); overlaps && wide != part.dtype()) {
+    return convert(embed(convert(part, wide), window), part.dtype());
   }
+  Tensor whole = laid_out(0, part, window);
   {
     const NoGrad no_grad;
-    map_into(seen_as(whole, distinct), kIdentity, {sum_to(part, distinct.shape)});
+    const Tensor terms = sum_to(part, distinct.shape);
+    if (overlaps) {
+      add_overlapping(seen_as(whole, distinct), terms);
+    } else {
+      map_into(seen_as(whole, distinct), kIdentity, {terms});
+    }
   }
   record(whole, {part},
          [window](Backward& step) { step.give(0, read_window(step.grad(), window)); });

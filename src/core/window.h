@@ -15,6 +15,9 @@ struct Window {
   Layout part;
 };
 
+/// With each axis along which one element is repeated cut to that element.
+Layout without_expansion(Layout layout);
+
 /// The part's elements, from a tensor of the whole's shape.
 Tensor read_window(const Tensor& whole, const Window& window);
 

@@ -4,7 +4,10 @@
 
 #include "base/fail.h"
 #include "core/map.h"
+#include "core/matmul.h"
+#include "core/patchwork.h"
 #include "core/views.h"
+#include "ops/axes.h"
 
 namespace naught {
 namespace {
@@ -40,12 +43,6 @@ Shape resolve_shape(const Shape& old, const Shape& requested) {
     fail<ValueError>("shape {} cannot be reshaped to {}", old, requested);
   }
   return shape;
-}
-
-/// An axis that the tensor really has.
-int existing_axis(const Tensor& x, int64_t axis) {
-  if (x.ndim() == 0) fail<ValueError>("a 0-D tensor has no axis {}", axis);
-  return normalize_axis(axis, x.ndim());
 }
 
 std::vector<int64_t> section_sizes(const Sections& sections, int64_t length) {
@@ -121,9 +118,57 @@ Tensor t(const Tensor& input) {
   return input.ndim() == 2 ? swapped(input, 0, 1) : reshaped(input, input.shape());
 }
 
+Tensor moveaxis(const Tensor& x, const Axes& source, const Axes& destination) {
+  const Call call;
+  if (source.rank() != destination.rank()) {
+    fail<ValueError>("source {} and destination {} must name equally many axes", source,
+                     destination);
+  }
+  const AxisSet moved = listed_axes(source, x.ndim());
+  const AxisSet taken = listed_axes(destination, x.ndim());
+  Shape order = x.shape();
+  for (int i = 0; i < source.rank(); ++i) {
+    order[existing_axis(x, destination[i])] = existing_axis(x, source[i]);
+  }
+  for (int to = 0, from = 0; to < x.ndim(); ++to) {
+    if (taken[to]) continue;
+    while (moved[from]) ++from;
+    order[to] = from++;
+  }
+  return permuted(x, order);
+}
+
+Tensor transpose_matrices(const Tensor& x) {
+  const Call call("matrix_transpose");
+  require_rank(x, "x", 2);
+  return matrix_transpose(x);
+}
+
+Tensor roll(const Tensor& x, const Integers& shifts, const Axes& axis) {
+  const Call call;
+  if (axis.rank() == 0 && shifts.size() == 1) {
+    return reshaped(roll(reshaped(x, {x.numel()}), shifts, 0), x.shape());
+  }
+  if (std::ssize(shifts) != axis.rank()) {
+    fail<ValueError>("{} shifts were given for the axes {}", shifts.size(), axis);
+  }
+  Shape wrapped = Shape::filled(x.ndim(), 0);
+  for (int i = 0; i < axis.rank(); ++i) {
+    const int along = existing_axis(x, axis[i]);
+    const int64_t period = std::max<int64_t>(x.shape()[along], 1);
+    wrapped[along] = (wrapped[along] + shifts[i] % period + period) % period;
+  }
+  Pattern pattern;
+  for (int i = 0; i < x.ndim(); ++i) {
+    const int64_t rest = x.shape()[i] - wrapped[i];
+    pattern.add_axis({{Run::kFirst, wrapped[i], rest}, {Run::kFirst, rest, 0}});
+  }
+  return patchwork(x, pattern);
+}
+
 Tensor flip(const Tensor& x, const Axes& axis) {
   const Call call;
-  const AxisSet axes = axis.rank() > 0 ? normalize_axes(axis, x.ndim()) : AxisSet();
+  const AxisSet axes = listed_axes(axis, x.ndim());
   std::vector<Cut> cuts;
   for (const int64_t size : x.shape()) {
     const bool reversed = axes[cuts.size()];

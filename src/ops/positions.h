@@ -6,7 +6,8 @@
 
 namespace naught {
 
-/// For each axis of a bool mask, where along it the true elements are.
-std::vector<Tensor> true_positions(const Tensor& mask);
+/// For each axis of a bool mask, where along it the true elements are. Knowing their number saves
+/// waiting for it.
+std::vector<Tensor> true_positions(const Tensor& mask, std::optional<int64_t> known_count = {});
 
 }  // namespace naught

@@ -33,12 +33,13 @@ Tensor lookup_along(const Tensor& x, const Tensor& index, int axis) {
 
 }  // namespace
 
-std::vector<Tensor> true_positions(const Tensor& mask) {
+std::vector<Tensor> true_positions(const Tensor& mask, std::optional<int64_t> known_count) {
   static constinit const Formula kCoordinate(Domain::kAny,
                                              [](Value flat, Value stride, Value size) {
                                                return remainder(floor_divide(flat, stride), size);
                                              });
-  const Tensor flat = compress(reshaped(iota(mask.numel(), mask.place()), mask.shape()), mask);
+  const Tensor flat =
+      compress(reshaped(iota(mask.numel(), mask.place()), mask.shape()), mask, known_count);
   if (mask.ndim() == 1) return {flat};
   const Shape strides = contiguous_strides(mask.shape());
   std::vector<Tensor> positions(mask.ndim());

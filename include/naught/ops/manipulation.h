@@ -18,6 +18,14 @@ NAUGHT_OP(Tensor, transpose, (const Tensor& x, const Shape& perm), kPure,
           "A view whose axis i is axis perm[i] of x.");
 NAUGHT_OP(Tensor, t, (const Tensor& input), kPure,
           "The transpose of a matrix; a vector or a 0-D tensor stays as it is.");
+NAUGHT_OP(Tensor, moveaxis, (const Tensor& x, const Axes& source, const Axes& destination), kPure,
+          "A view with the axes `source` at the positions `destination`, and the others in order.");
+NAUGHT_OP_AS("matrix_transpose", Tensor, transpose_matrices, (const Tensor& x), kPure | kLinalg,
+             "A view with the last two axes exchanged.");
+NAUGHT_OP(
+    Tensor, roll, (const Tensor& x, const Integers& shifts, const Axes& axis = {}), kPure,
+    "A copy with the elements moved on by `shifts` along `axis`, or in row-major order. Those "
+    "that leave at one end come back at the other.");
 NAUGHT_OP(Tensor, flip, (const Tensor& x, const Axes& axis), kPure,
           "A copy with the given axes reversed.");
 NAUGHT_OP(Tensor, expand, (const Tensor& x, const Shape& shape), kPure,
