@@ -16,6 +16,18 @@ def pytest_addoption(parser):
     group = parser.getgroup("naught")
     group.addoption("--device", default="cpu", metavar="NAME", help="run on cpu, gpu or opencl")
     group.addoption(
+        "--family",
+        action="append",
+        default=[],
+        metavar="NAMES",
+        help="test only the rows of these modules of conformance/table, parted by commas",
+    )
+    group.addoption(
+        "--exhaustive",
+        action="store_true",
+        help="cross every size with every variant in the costly conformance tests too",
+    )
+    group.addoption(
         "--sample",
         type=int,
         metavar="N",
@@ -25,7 +37,10 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     import naught
+    from conformance import options
 
+    options.families = [name for names in config.getoption("--family") for name in names.split(",")]
+    options.exhaustive = config.getoption("--exhaustive")
     if (config.getoption("--sample") or 0) < 0:
         raise pytest.UsageError("--sample must not be negative")
     try:

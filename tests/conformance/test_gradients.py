@@ -7,10 +7,12 @@ from .harness.arrays import Array
 from .harness.cases import cases, noting, valid_cases
 from .harness.dtypes import INEXACT
 from .harness.gradients import (
+    assert_gradients_near,
     check_first_derivatives,
     check_second_derivatives,
     differentiable_cases,
     gradients,
+    has_gradients,
     seeds_for,
     smooth_cases,
     track,
@@ -18,19 +20,19 @@ from .harness.gradients import (
 )
 from .harness.machine import on_each_simd_target
 from .harness.verdicts import assert_near
-from .table import for_each_dtype, having
+from .table import for_each_dtype
 
 DOUBLE = ("float64", "complex128")
 
 
-@for_each_dtype(DOUBLE, having(smooth_cases))
+@for_each_dtype(DOUBLE, has_gradients)
 def test_first_derivatives(row, dtype):
     for case in smooth_cases(row, dtype):
         with noting(case):
             check_first_derivatives(case)
 
 
-@for_each_dtype(DOUBLE, having(smooth_cases))
+@for_each_dtype(DOUBLE, has_gradients)
 def test_second_derivatives(row, dtype):
     for case in smooth_cases(row, dtype):
         with noting(case):
@@ -39,12 +41,19 @@ def test_second_derivatives(row, dtype):
 
 def check_against_double_precision(case):
     seeds, wide = seeds_for(case), widened(case)
-    expected = gradients(wide, [replace(seed, dtype=wide.result_dtype) for seed in seeds])
-    dtypes = (case.dtype, case.result_dtype)
-    on_each_simd_target(lambda: assert_near(gradients(case, seeds), expected, dtypes))
+    expected = gradients(
+        wide,
+        [
+            replace(seed, dtype=dtype)
+            for seed, dtype in zip(
+                seeds, map(wide.output_dtype, case.in_graph(case.expected)), strict=True
+            )
+        ],
+    )
+    on_each_simd_target(lambda: assert_gradients_near(case, gradients(case, seeds), expected))
 
 
-@for_each_dtype(INEXACT, having(differentiable_cases))
+@for_each_dtype(INEXACT, has_gradients)
 def test_gradients_in_each_precision(row, dtype):
     for case in differentiable_cases(row, dtype, patterns.vectorised):
         with noting(case):
@@ -69,5 +78,7 @@ def test_only_inexact_results_of_tracked_operands_join_the_graph(row, dtype):
         with noting(case):
             assert all(out.stop_gradient for out in case.call(arguments))
             track(case, arguments)
-            if case.result_dtype not in INEXACT:
-                assert all(out.stop_gradient for out in case.call(arguments))
+            outputs = case.call(arguments)
+            assert {k for k, out in enumerate(outputs) if not out.stop_gradient} <= {
+                *case.in_graph(outputs)
+            }

@@ -4,9 +4,15 @@ from functools import partial
 
 from .harness import layouts, patterns
 from .harness.cases import cases, noting
-from .harness.gradients import differentiable_cases, gradients, seeds_for
-from .harness.verdicts import assert_near, check
-from .table import for_each_dtype, having
+from .harness.gradients import (
+    assert_gradients_near,
+    differentiable_cases,
+    gradients,
+    has_gradients,
+    seeds_for,
+)
+from .harness.verdicts import check
+from .table import for_each_dtype
 
 # What to do to the values first, and how to lay them out.
 LAYOUTS = {
@@ -23,15 +29,20 @@ def laid_out(row, dtype, source=cases):
     for plain in source(row, dtype, patterns.vectorised):
         for name, (prepare, load) in LAYOUTS.items():
             if any(x.shape for x in plain.arrays.values()):
-                changes = {i: prepare(x) for i, x in plain.arrays.items() if prepare}
+                free = (i for i in plain.arrays if not (row.prepare or row.domain(i).structured))
+                changes = {i: prepare(plain.operands[i]) for i in free if prepare}
                 yield name, plain.with_operands(changes) if changes else plain, prepare, load
 
 
 differentiable_laid_out = partial(laid_out, source=differentiable_cases)
 
 
+def has_operands(row, dtype):
+    return row.has_sizes and not row.is_factory
+
+
 # One dtype of each width, since that is all that an address depends on.
-@for_each_dtype(("bool", "float16", "float32", "int64", "complex128"), having(laid_out))
+@for_each_dtype(("bool", "float16", "float32", "int64", "complex128"), has_operands)
 def test_strided_operands(row, dtype):
     for name, case, _, load in laid_out(row, dtype):
         strided = case.arguments(load=load)
@@ -42,10 +53,9 @@ def test_strided_operands(row, dtype):
                 check(case, strided[:1] + case.arguments()[1:])
 
 
-@for_each_dtype(["float32"], having(differentiable_laid_out))
+@for_each_dtype(["float32"], has_gradients)
 def test_gradients_of_strided_operands_and_seeds(row, dtype):
     for name, case, prepare, load in differentiable_laid_out(row, dtype):
         seeds = [prepare(seed) if prepare else seed for seed in seeds_for(case)]
         with noting(f"{case}, {name}"):
-            actual, expected = gradients(case, seeds, load=load), gradients(case, seeds)
-            assert_near(actual, expected, (dtype, case.result_dtype))
+            assert_gradients_near(case, gradients(case, seeds, load=load), gradients(case, seeds))

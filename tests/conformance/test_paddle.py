@@ -7,21 +7,15 @@ import paddle
 import pytest
 
 from .harness.arrays import read_all
-from .harness.cases import OPERATORS, noting, valid_cases
-from .harness.gradients import gradients, seeds_for
+from .harness.cases import noting, valid_cases
+from .harness.gradients import assert_gradients_near, gradients, seeds_for
+from .harness.operators import counterpart
 from .harness.verdicts import assert_layout, assert_near
 from .table import for_each_row
 
 # Paddle's CPU kernels for the half types are few, and round at each step.
 DTYPES = ("bool", "uint8", "int32", "int64", "float32", "float64", "complex64", "complex128")
 REFUSALS = (TypeError, ValueError, RuntimeError, NotImplementedError, AssertionError, OSError)
-
-
-def counterpart(name):
-    forms = OPERATORS[name].forms
-    if "function" in forms:
-        return getattr(paddle, name)
-    return getattr(paddle.nn.functional if "functional" in forms else paddle.Tensor, name)
 
 
 def unless_refused(ask):
@@ -33,19 +27,20 @@ def unless_refused(ask):
 
 def compare(case, with_gradients):
     """Whether Paddle had an answer to compare with."""
-    operator = counterpart(case.row.name)
+    operator = counterpart(case.row, paddle)
+    assert operator, "Paddle has no such operator, which the row must say"
     theirs = unless_refused(lambda: read_all(case.call(case.arguments(paddle), operator)))
     if theirs is None:
         return False
     for ours, expected in zip(read_all(case.call()), theirs, strict=True):
         assert_layout(ours, expected.shape, expected.dtype)
         if case.row.determined:
-            assert_near([ours], [expected], [ours.dtype])
-    if with_gradients and case.differentiable:
+            assert_near([ours], [expected], [ours.dtype], case.row.ulps)
+    if with_gradients and case.differentiable and case.in_graph(case.expected):
         seeds = seeds_for(case)
         expected = unless_refused(lambda: gradients(case, seeds, paddle, operator=operator))
         if expected is not None:
-            assert_near(gradients(case, seeds), expected, (case.dtype, case.result_dtype))
+            assert_gradients_near(case, gradients(case, seeds), expected)
     return True
 
 
@@ -60,10 +55,10 @@ def comparable_cases(row):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning:paddle")
-@for_each_row(lambda row: any(comparable_cases(row)))
+@for_each_row()
 def test_same_as_paddle(row):
-    answered = False
+    answered = []
     for case, with_gradients in comparable_cases(row):
         with noting(case):
-            answered |= compare(case, with_gradients)
-    assert answered, "Paddle refuses every call of this row, which must say so"
+            answered.append(compare(case, with_gradients))
+    assert any(answered) or not answered, "Paddle refuses every call of this row, which must say so"

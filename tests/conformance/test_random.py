@@ -43,7 +43,7 @@ def test_range_and_moments(row, dtype):
     found = samples(row, dtype, 20_000)
     assert found
     for case in found:
-        [drawn] = seeded(case, 1)
+        drawn = seeded(case, 1)[0]
         values, distribution = drawn.values, case.evaluate(row.distribution)
         low, high = distribution.support()
         mean, variance, skew, kurtosis = distribution.stats("mvsk")

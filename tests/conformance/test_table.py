@@ -4,28 +4,26 @@ import inspect
 
 import pytest
 
+from . import options
 from .harness import patterns
-from .harness.cases import OPERATORS, cases
-from .table import ROWS, rows_of
+from .harness.cases import cases
+from .harness.operators import OPERATORS
+from .table import ROWS_OF
 
 # Every operator has these from the bindings, not from its record.
 SHARED_PARAMETERS = {"name", "out", "device", "requires_grad"}
 
 
-@pytest.mark.parametrize("name", OPERATORS)
-def test_operator_has_a_row(name):
-    assert rows_of(name.removesuffix("_") if OPERATORS[name].in_place else name)
+@pytest.mark.skipif(bool(options.families), reason="needs the whole table")
+def test_every_operator_has_a_row():
+    assert [key for key in OPERATORS if not {key, key.removesuffix("_")} & ROWS_OF.keys()] == []
 
 
-def test_rows_name_operators():
-    assert {row.name for row in ROWS} <= OPERATORS.keys()
-
-
-@pytest.mark.parametrize("name", [name for name in OPERATORS if rows_of(name)])
-def test_rows_pass_every_parameter(name):
-    signature = inspect.signature(OPERATORS[name])
+@pytest.mark.parametrize("key", ROWS_OF)
+def test_rows_pass_every_parameter(key):
+    signature = inspect.signature(OPERATORS[key])
     passed = set()
-    for row in rows_of(name):
+    for row in ROWS_OF[key]:
         for case in cases(row, row.dtypes[0], patterns.small):
             passed |= case.apply(signature.bind, case.operands, case.keywords).arguments.keys()
     assert signature.parameters.keys() - SHARED_PARAMETERS - passed == set()

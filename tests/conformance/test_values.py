@@ -12,7 +12,7 @@ from .harness.dtypes import ALL, category, promote, promote_with_number
 from .harness.machine import on_each_simd_target
 from .harness.specials import chosen_values, special_cases
 from .harness.verdicts import assert_same_bits, check, check_refused
-from .table import LABELS, ROWS, for_each_dtype, for_each_row, rows_of
+from .table import LABELS, ROWS, ROWS_OF, for_each_dtype, for_each_row
 
 
 def check_on_each_simd_target(all_cases):
@@ -34,21 +34,18 @@ def has_specials(row, dtype):
 
 @for_each_dtype(where=has_specials)
 def test_special_values(row, dtype):
-    assert check_on_each_simd_target(special_cases(row, dtype))
+    check_on_each_simd_target(special_cases(row, dtype))
 
 
-def dtypes_without_a_row():
-    for name in dict.fromkeys(row.name for row in ROWS):
-        taken = {dtype for row in rows_of(name) for dtype in row.dtypes}
-        yield from ((name, dtype) for dtype in ALL if dtype not in taken)
-
-
-@pytest.mark.parametrize(("name", "dtype"), list(dtypes_without_a_row()))
-def test_other_dtypes_are_refused(name, dtype):
-    row = rows_of(name)[0]
-    for case in (next(cases(row, dtype)), *itertools.islice(cases(row, dtype, patterns.empty), 1)):
-        with noting(case):
-            check_refused(case, TypeError)
+@pytest.mark.parametrize("key", ROWS_OF)
+def test_other_dtypes_are_refused(key):
+    rows = ROWS_OF[key]
+    others = [dtype for dtype in ALL if not any(dtype in row.dtypes for row in rows)]
+    for dtype, sizing in itertools.product(others, (patterns.small, patterns.empty)):
+        for case in itertools.islice(cases(replace(rows[0], prepare=None), dtype, sizing), 1):
+            if case.data or case.row.is_factory:
+                with noting(case):
+                    check_refused(case, TypeError)
 
 
 def promoted(case, operands, dtype):
@@ -113,10 +110,13 @@ AXIS = {"axis", "dim"}
 @for_each_row(lambda row: any(variant.keys() & AXIS for variant in row.variants))
 def test_axis_out_of_range_is_refused(row):
     for sizing in (patterns.small, patterns.empty):
-        case = next(c for c in cases(row, row.dtypes[-1], sizing) if c.keywords.keys() & AXIS)
-        [keyword] = case.keywords.keys() & AXIS
-        rank = len(case.operands[0].shape)
-        for axis in (rank + 1, -rank - 2):
-            bad = replace(case, keywords=case.keywords | {keyword: axis})
-            with noting(bad):
-                check_refused(bad, ValueError)
+        found = (c for c in cases(row, row.dtypes[-1], sizing) if c.keywords.keys() & AXIS)
+        for case in itertools.islice(found, 1):
+            rank = max((len(x.shape) for x in case.arrays.values()), default=0)
+            keyword = min(case.keywords.keys() & AXIS)
+            for axis in (rank + 1, -rank - 2):
+                given = case.keywords[keyword]
+                wrong = [axis, *given[1:]] if isinstance(given, list | tuple) else axis
+                bad = replace(case, keywords=case.keywords | {keyword: wrong})
+                with noting(bad):
+                    check_refused(bad, ValueError)

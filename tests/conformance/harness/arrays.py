@@ -45,5 +45,23 @@ def read_all(tensors):
 
 
 def listed(result):
-    """The outputs of an operator that returns one or several."""
-    return list(result) if isinstance(result, list | tuple) else [result]
+    """The outputs of an operator that returns one or several, lists flattened and None left out."""
+    if isinstance(result, list | tuple):
+        return [out for part in result for out in listed(part)]
+    return [] if result is None else [result]
+
+
+def on_arrays(function):
+    """For `Row.through`: lets a function of NumPy arrays take tensors, without their gradients.
+
+    Each result gets the dtype of the output in its position.
+    """
+
+    def lifted(*outputs):
+        if isinstance(outputs[0], np.ndarray):
+            return function(*outputs)
+        arrays = read_all(outputs)
+        results = listed(function(*(x.values for x in arrays)))
+        return [Array.of(x, like.dtype).tensor() for x, like in zip(results, arrays, strict=False)]
+
+    return lifted

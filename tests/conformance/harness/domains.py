@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,12 @@ class Domain:
     # Set for masks and indices, which do not follow the dtype under test.
     dtype: str | None = None
     is_tensor: bool = True
+    # False for an operand that follows the dtype under test but gets no gradient.
+    differentiable: bool = True
+    # The elements depend on each other, so no check may change or repeat some of them.
+    structured: bool = False
+    # Turns any direction into one along which a finite difference stays in the domain.
+    tangent: Callable = lambda direction: direction
 
 
 def between(low, high):
@@ -71,6 +77,56 @@ def indices(letter, dtype="int64", from_end=False):
     return Domain(draw, dtype)
 
 
+def distinct_indices(letter, dtype="int64"):
+    """As `indices`, with none twice along the last axis, unless that is the longer."""
+
+    def draw(rng, shape, _, sizes):
+        count = max(sizes[letter], 1)
+        order = rng.random((*shape[:-1], max((count, *shape[-1:])))).argsort(-1) % count
+        return order[..., : shape[-1]] if shape else order[0]
+
+    return Domain(draw, dtype, structured=True)
+
+
+def constant(domain):
+    return replace(domain, differentiable=False)
+
+
+def prepared(function, domain, **options):
+    """What `function` makes of the values from `domain`."""
+
+    def draw(*arguments):
+        return function(domain.draw(*arguments))
+
+    return replace(domain, draw=draw, structured=True, **options)
+
+
+def ascending(domain):
+    return prepared(lambda x: np.sort(x) if np.ndim(x) else x, domain)
+
+
+def argument(value):
+    """Not a tensor: `value`, or what it returns for the sizes, which it takes by keyword."""
+
+    def draw(rng, shape, dtype, sizes):
+        return value(**sizes) if callable(value) else value
+
+    return Domain(draw, is_tensor=False)
+
+
+def hermitian(x):
+    return (x + x.conj().mT) / 2
+
+
+def _dominant(x):
+    """Singular values from about 1 to 3 at any size."""
+    return x / (2 * math.sqrt(max(*x.shape[-2:], 1))) + 2 * np.eye(*x.shape[-2:])
+
+
+def _boxes(x):
+    return np.concatenate([x[..., :2], x[..., :2] + x[..., 2:]], -1)
+
+
 def _distinct(rng, shape, dtype, sizes):
     count = math.prod(shape)
     ranks = rng.permutation(count).reshape(shape) - count // 2
@@ -95,6 +151,13 @@ TIED = among(-1, 0, 1, 2)
 DISTINCT = Domain(_distinct)
 # Their product stays in range however many there are; integers are odd, so it never wraps to 0.
 FACTORS = Domain(_factors)
+
+# Matrices, in the last two axes.
+HERMITIAN = prepared(hermitian, ANY, tangent=hermitian)
+WELL_CONDITIONED = prepared(_dominant, UNIT)
+POSITIVE_DEFINITE = prepared(hermitian, WELL_CONDITIONED, tangent=hermitian)
+# x1, y1, x2, y2 in the last axis, within [1, 16].
+BOXES = prepared(_boxes, between(1, 8))
 
 MASK = Domain(among(False, True).draw, "bool")
 NOTHING = Domain(among(False).draw, "bool")

@@ -13,52 +13,71 @@ import naught
 
 from . import patterns
 from .arrays import Array, read_all
-from .cases import generator, noting, valid_cases
+from .cases import cases, generator, noting
 from .domains import NONZERO
 from .dtypes import widest
-from .verdicts import assert_layout
+from .verdicts import assert_layout, assert_near
 
 
 def _random(rng, shape, dtype):
     return NONZERO.draw(rng, shape, dtype, {}) / 4
 
 
-def differentiable_cases(row, dtype, sizing=patterns.small):
-    return (c for c in valid_cases(row, dtype, sizing) if c.differentiable and c.expected)
+def has_gradients(row, dtype):
+    return row.differentiable and row.determined and not row.is_factory
 
 
-def smooth_cases(row, dtype, sizing=patterns.small):
-    """Those that finite differences can check: with a result in double precision, and not NaN."""
-    for case in differentiable_cases(row, dtype, sizing):
-        is_double = case.result_dtype == widest(case.result_dtype)
-        if is_double and not any(np.isnan(out).any() for out in case.expected):
+def differentiable_cases(row, dtype, sizing=patterns.small, source=cases):
+    for case in source(row, dtype, sizing):
+        if case.differentiable and not case.error and case.in_graph(case.expected):
+            yield case
+
+
+def smooth_cases(row, dtype, sizing=patterns.small, source=cases):
+    """Those that finite differences can check: with results in double precision, and not NaN."""
+    for case in differentiable_cases(row, dtype, sizing, source):
+        outputs = case.in_graph(case.expected)
+        is_double = all(case.output_dtype(k) == widest(case.output_dtype(k)) for k in outputs)
+        if is_double and not any(np.isnan(out).any() for out in outputs.values()):
             yield case
 
 
 def seeds_for(case):
-    rng, dtype = generator("seeds"), case.result_dtype
-    return [Array.of(_random(rng, out.shape, dtype), dtype) for out in case.expected]
+    rng = generator("seeds")
+    return [
+        Array.of(_random(rng, out.shape, case.output_dtype(k)), case.output_dtype(k))
+        for k, out in case.in_graph(case.expected).items()
+    ]
 
 
 def track(case, arguments):
-    """Makes the data among `arguments` want gradients, and returns them."""
-    leaves = [arguments[i] for i in case.data]
+    """Makes the variables among `arguments` want gradients, and returns them."""
+    leaves = [arguments[i] for i in case.variables]
     for leaf in leaves:
         leaf.stop_gradient = False
     return leaves
 
 
+def graph_outputs(case, arguments, operator=None):
+    return list(case.in_graph(case.call(arguments, operator)).values())
+
+
 def gradients(case, seeds, library=naught, load=None, operator=None):
-    """The gradient of each data operand, checked to exist with its shape and dtype."""
+    """The gradient of each variable, checked to exist with its shape and dtype."""
     load = load or (lambda array: array.tensor(library))
     arguments = case.arguments(load=load)
     leaves = track(case, arguments)
-    outputs = case.call(arguments, operator)
+    outputs = graph_outputs(case, arguments, operator)
     assert not any(out.stop_gradient for out in outputs), "the result is outside the graph"
     results = read_all(library.grad(outputs, leaves, [load(seed) for seed in seeds]))
-    for result, operand in zip(results, case.data.values(), strict=True):
+    for result, operand in zip(results, case.variables.values(), strict=True):
         assert_layout(result, operand.shape, operand.dtype)
     return results
+
+
+def assert_gradients_near(case, actuals, expecteds):
+    dtypes = [case.dtype, *map(case.output_dtype, case.in_graph(case.expected))]
+    assert_near(actuals, expecteds, dtypes, case.row.ulps)
 
 
 def widened(case):
@@ -86,13 +105,21 @@ def _difference(function, point, direction, step):
         ]
 
 
+def _function(case):
+    """The outputs of the reference that have gradients, from the values of the variables."""
+    return lambda point: list(case.in_graph(case.reference(point)).values())
+
+
 def _point(case):
-    return {i: x.values for i, x in case.data.items()}
+    return {i: x.values for i, x in case.variables.items()}
 
 
 def _direction(case, key):
     rng = generator("direction", key)
-    return {i: _random(rng, x.shape, x.dtype) for i, x in case.data.items()}
+    return {
+        i: case.row.domain(i).tangent(_random(rng, x.shape, x.dtype))
+        for i, x in case.variables.items()
+    }
 
 
 def _assert_derivative(gradient, direction, estimate, steps, tolerance):
@@ -114,18 +141,18 @@ def _assert_derivative(gradient, direction, estimate, steps, tolerance):
 def flows(case, position):
     """Whether the reference's result depends on this operand at all."""
     direction = {position: _direction(case, "flow")[position]}
-    return any(d.any() for d in _difference(case.reference, _point(case), direction, 0.01))
+    return any(d.any() for d in _difference(_function(case), _point(case), direction, 0.01))
 
 
 def check_first_derivatives(case, steps=(1e-5, 1e-6, 1e-7), tolerance=1e-8):
     seeds = seeds_for(case)
     weights = [seed.values for seed in seeds]
     directions = _direction(case, "first")
-    for position, gradient in zip(case.data, gradients(case, seeds), strict=True):
+    for position, gradient in zip(case.variables, gradients(case, seeds), strict=True):
         direction = {position: directions[position]}
 
         def estimate(step, direction=direction):
-            return _dot(weights, _difference(case.reference, _point(case), direction, step))
+            return _dot(weights, _difference(_function(case), _point(case), direction, step))
 
         with noting(f"the gradient of operand {position}"):
             _assert_derivative([gradient.values], direction.values(), estimate, steps, tolerance)
@@ -141,9 +168,9 @@ def check_second_derivatives(case):
     seed_leaves = [seed.tensor() for seed in seeds]
     for leaf in seed_leaves:
         leaf.stop_gradient = False
-    first = naught.grad(case.call(arguments), leaves, seed_leaves, create_graph=True)
+    first = naught.grad(graph_outputs(case, arguments), leaves, seed_leaves, create_graph=True)
     # A gradient that is constant, as that of floor is, may be outside the graph.
-    live = [(g, i) for g, i in zip(first, case.data, strict=True) if not g.stop_gradient]
+    live = [(g, i) for g, i in zip(first, case.variables, strict=True) if not g.stop_gradient]
     along = [Array.of(v[i], case.operands[i].dtype).tensor() for _, i in live]
     inputs = leaves + seed_leaves
     second = [None] * len(inputs)
@@ -158,12 +185,12 @@ def check_second_derivatives(case):
 
     def curvature(step):
         def slope(at):
-            return _difference(case.reference, at, v, step)
+            return _difference(_function(case), at, v, step)
 
         return _dot(weights, _difference(slope, point, u, step))
 
     def slope(step):
-        return _dot(weights, _difference(case.reference, point, v, step))
+        return _dot(weights, _difference(_function(case), point, v, step))
 
     with noting("the second derivative for the operands"):
         _assert_derivative(second[: len(leaves)], u.values(), curvature, (2e-4, 5e-5, 1e-5), 1e-5)

@@ -31,12 +31,20 @@ class Unlike:
         return case.dtype in self.dtypes and self.when(case)
 
 
+@dataclass(frozen=True)
+class ByCall:
+    """A `Row.result` that needs more than the operands' dtype."""
+
+    dtypes: Callable  # From the Case to a dtype, or to a list with one for each output.
+
+
 @dataclass(frozen=True, eq=False)
 class Row:
     """An operator and what it must compute. One operator may have several rows."""
 
+    # The operator's name, or its `key` where two have that name.
     name: str
-    # The shapes of the positional operands: see `Pattern`.
+    # The shapes of the operands: see `Pattern`.
     pattern: str
     # Takes the same arguments, without `dtype`, as bool, int64, float64 or complex128 arrays.
     reference: Callable
@@ -50,14 +58,26 @@ class Row:
     _: KW_ONLY
     # The dtype under test is passed as `dtype=`, since no operand carries it.
     is_factory: bool = False
-    # The result's dtype from the operands', unless the call has a `dtype`.
-    result: Callable[[str], str] = same
+    # The result's dtype from the operands', unless the call has a `dtype`. A tuple has a rule for
+    # each output, and its last serves the rest.
+    result: Callable[[str], str] | tuple | ByCall = same
+    # From the values of all the operands to others that suit each other.
+    prepare: Callable | None = None
+    # For outputs that are unique only up to sign or order: from them to ones that are unique, which
+    # the other fields then describe. It gets arrays from the reference and tensors from a library.
+    through: Callable | None = None
+    # The positions of the operands that the operator changes, besides the target of one that
+    # exists only in place. It gets copies of them.
+    updates: Sequence[int] = ()
+    # The operand that the in-place form writes, and whether it takes the result's shape and dtype.
+    target: int = 0
+    reshapes: bool = False
     # The error allowed, in units of the dtype's epsilon; 0 asks for the correctly rounded result.
     ulps: float = 4
     # Terms may cancel or pile up, so what `ulps` in the operands would cause is allowed as well.
     conditioned: bool = False
     # The size of the terms that the result is formed from, if `ulps` should count in that. A
-    # function gets the reference's arguments.
+    # function gets the reference's arguments, and may return a tuple, for each output.
     magnitude: float | Callable = 0
     # The operands are broadcast and each element is computed alone.
     elementwise: bool = False
@@ -73,6 +93,8 @@ class Row:
     signed_zeros: bool = True
     # False where a floating result has no derivative to check.
     differentiable: bool = True
+    # The positions of floating outputs that are outside the graph.
+    constant_outputs: Sequence[int] = ()
     slopes: Sequence[Slope] = ()
     # A limit on sizes, for an operator whose cost grows faster than its operands.
     longest: float = math.inf
@@ -91,6 +113,11 @@ class Row:
     @property
     def has_sizes(self):
         return any(pattern.letters for pattern in parse(self.pattern))
+
+    @property
+    def main_dtype(self):
+        """The one in which the costly checks run."""
+        return next(d for d in ("float32", "int64", *self.dtypes) if d in self.dtypes)
 
     def domain(self, position):
         return self.domains if isinstance(self.domains, Domain) else self.domains[position]

@@ -63,14 +63,19 @@ def _crossed(case, values):
 def _planted(case, values):
     """One at a time among ordinary values, so that the order of a sum cannot matter."""
     rng = generator(case)
-    for (position, operand), value in itertools.product(case.data.items(), values):
+    free = {i: x for i, x in case.data.items() if not case.row.domain(i).structured}
+    for (position, operand), value in itertools.product(free.items(), values):
         changed = operand.values.copy()
         changed.flat[rng.integers(changed.size)] = value
         yield case.with_values({position: changed})
 
 
 def chosen_values(row, dtype):
-    return list(filter(row.specials, special_values(dtype, thorough=row.elementwise)))
+    return (
+        []
+        if row.prepare
+        else list(filter(row.specials, special_values(dtype, thorough=row.elementwise)))
+    )
 
 
 def special_cases(row, dtype):

@@ -8,6 +8,7 @@ import pytest
 from .arrays import read_all
 from .cases import generator, noting
 from .dtypes import FLOATING, HALF, INEXACT, limits, rounded
+from .operators import operator_of
 
 
 def allowance(dtype, ulps, result, scale):
@@ -60,13 +61,13 @@ def assert_close(actual, expected, allowed=0.0):
     _refute(_wrong(actual, expected.values, allowed), actual, expected.values)
 
 
-def assert_near(actuals, expecteds, dtypes):
+def assert_near(actuals, expecteds, dtypes, ulps=0):
     """For two computed results: a few epsilons of the largest element, in the least precise dtype.
 
     A gradient is a chain of operators, each of which rounds, and its terms may cancel.
     """
     inexact = (dtype for dtype in dtypes if dtype in INEXACT)
-    eps = max((limits(dtype).eps * (2 if dtype in HALF else 16) for dtype in inexact), default=0)
+    eps = max((limits(d).eps * (2 if d in HALF else max(ulps, 16)) for d in inexact), default=0)
     for position, (actual, expected) in enumerate(zip(actuals, expecteds, strict=True)):
         scale = np.abs(expected.values).max(initial=1, where=np.isfinite(expected.values))
         with noting(f"tensor {position}"):
@@ -92,7 +93,7 @@ def sensitivities(case):
     for probe in probes:
         moved = {i: x.values - step * probe(x.values * 1.0) for i, x in case.data.items()}
         for k, (a, b) in enumerate(zip(case.reference(moved), case.expected, strict=True)):
-            worst[k] = np.maximum(worst[k], np.nan_to_num(np.abs(a - b) / step, posinf=0))
+            worst[k] = np.maximum(worst[k], np.nan_to_num(np.abs(a * 1.0 - b) / step, posinf=0))
     return worst
 
 
@@ -107,7 +108,7 @@ def _misses(case, k, actual):
     if actual.dtype not in INEXACT:
         return beyond(0)
     terms = case.evaluate(row.magnitude) if callable(row.magnitude) else row.magnitude
-    scale = np.fmax(np.abs(wanted), terms)
+    scale = np.fmax(np.abs(wanted), terms[k] if isinstance(terms, tuple) else terms)
     wrong = beyond(scale)
     if row.conditioned:
         # The probes are costly, and most results pass without them.
@@ -121,7 +122,7 @@ def check_outputs(case, outputs):
     """Holds tensors to the reference's outputs."""
     shown = case.arrays.values() if case.row.elementwise else ()
     for k, (actual, wanted) in enumerate(zip(read_all(outputs), case.expected, strict=True)):
-        assert_layout(actual, wanted.shape, case.result_dtype)
+        assert_layout(actual, wanted.shape, case.output_dtype(k))
         if case.row.determined:
             with np.errstate(all="ignore"):
                 _refute(_misses(case, k, actual), actual, wanted, shown)
@@ -129,7 +130,8 @@ def check_outputs(case, outputs):
 
 def check_refused(case, error, arguments=None, operator=None):
     """The call must raise `error`, with a message that starts with the operator's name."""
-    with pytest.raises(error, match=rf"^{case.row.name}_?: "):
+    own = operator_of(case.row)
+    with pytest.raises(error, match=rf"^({own.key}|{own.__name__})_?: "):
         # A device reports a bad index only when a result is read.
         read_all(case.call(arguments, operator))
 

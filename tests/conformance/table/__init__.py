@@ -6,12 +6,14 @@ from collections import Counter
 
 import pytest
 
+from .. import options
 from ..harness.dtypes import ALL
+from ..harness.operators import operator_of
 
 ROWS = [
     row
-    for module in pkgutil.iter_modules(__path__)
-    for row in importlib.import_module(f"{__name__}.{module.name}").ROWS
+    for family in options.families or [module.name for module in pkgutil.iter_modules(__path__)]
+    for row in importlib.import_module(f"{__name__}.{family}").ROWS
 ]
 
 
@@ -26,8 +28,10 @@ def _labels():
 LABELS = dict(_labels())
 
 
-def rows_of(name):
-    return [row for row in ROWS if row.name == name]
+# The rows of each operator that has any, by its key.
+ROWS_OF = {}
+for row in ROWS:
+    ROWS_OF.setdefault(operator_of(row).key, []).append(row)
 
 
 def for_each_row(where=lambda row: True):
@@ -46,8 +50,3 @@ def for_each_dtype(dtypes=ALL, where=lambda row, dtype: True):
         if dtype in row.dtypes and where(row, dtype)
     ]
     return pytest.mark.parametrize(("row", "dtype"), pairs)
-
-
-def having(source):
-    """A `where` that keeps the pairs for which `source` yields a case, so that no test is idle."""
-    return lambda row, dtype: any(source(row, dtype))
