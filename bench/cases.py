@@ -1,10 +1,14 @@
 """A case is an operator at one size, in one mode: forward, backward (with its forward) or step."""
 
+import importlib
 import math
+import pkgutil
 import re
 from dataclasses import dataclass
 from typing import Any
 
+import compositions
+import families
 from inputs import Input, count_bytes
 from operators import FIRST, OTHER, Operator
 
@@ -14,6 +18,7 @@ SHAPES = {
     "262k": (512, 512),
     "odd": (10007, 37),
     "1M": (1024, 1024),
+    "4M": (2048, 2048),
     "16M": (4096, 4096),
     "64M": (8192, 8192),
 }
@@ -21,20 +26,36 @@ SHAPES = {
 LARGE = {"cpu": "16M", "gpu": "64M"}
 LEARNING_RATE = 0.1
 
+# These are timed beside the compilers, and beside the peers with their allocator tuned.
+MAIN_FAMILIES = {"first": FIRST, "other": OTHER, "graphs": compositions.OPERATORS}
+FAMILIES = [*MAIN_FAMILIES, *(module.name for module in pkgutil.iter_modules(families.__path__))]
+
 
 @dataclass(frozen=True)
 class Case:
+    family: str
     operator: Operator
     size: str
     mode: str
 
     @property
     def name(self) -> str:
-        return f"{self.operator.name} {self.size} {self.mode}"
+        prefix = "" if self.family in ("first", "other") else f"{self.family}/"
+        return f"{prefix}{self.operator.name} {self.size} {self.mode}"
 
     @property
     def headline(self) -> bool:
-        return self.operator in FIRST
+        return self.family == "first"
+
+    @property
+    def traced(self) -> bool:
+        return self.family == "graphs"
+
+    @property
+    def has_reference(self) -> bool:
+        """Whether NumPy can say what the results should be."""
+        has_formulas = self.mode == "forward" or isinstance(self.operator.gradients, dict)
+        return bool(self.operator.numpy) and has_formulas
 
     @property
     def inputs(self) -> dict[str, Input]:
@@ -74,13 +95,20 @@ class Case:
         return forward + result_bytes + sum(sizes[n] for n in [*named & set(sizes), *self.leaves])
 
 
-def all_cases(device: str) -> list[Case]:
-    """The headline cases first, and size by size, so that neighbours share their inputs."""
+def cases_of(family: str, device: str) -> list[Case]:
+    """Size by size, so that neighbours share their inputs."""
+    operators = MAIN_FAMILIES.get(family) or importlib.import_module(f"families.{family}").OPERATORS
     cases = [
-        Case(operator, LARGE[device] if size == "large" else size, mode)
-        for operator in FIRST + OTHER
+        Case(family, operator, LARGE[device] if size == "large" else size, mode)
+        for operator in operators
         for size in operator.sizes
         for mode in operator.modes
         if mode == "forward" or operator.gradients
     ]
-    return sorted(cases, key=lambda case: (not case.headline, list(SHAPES).index(case.size)))
+    return sorted(cases, key=lambda case: list(SHAPES).index(case.size))
+
+
+def case_named(name: str, device: str) -> Case:
+    family = name.rpartition("/")[0]
+    searched = [family] if family else ["first", "other"]
+    return next(case for one in searched for case in cases_of(one, device) if case.name == name)

@@ -40,6 +40,8 @@ class Input:
     pattern: str
     shape: tuple[int, ...]
     dtype: str = "float32"
+    # Makes the pattern's values into what the operator needs, such as sorted indices.
+    prepare: Callable[[np.ndarray], np.ndarray] | None = None
 
     @property
     def nbytes(self) -> int:
@@ -49,6 +51,8 @@ class Input:
         """The values; in float32 for bfloat16, which NumPy lacks."""
         block = np.fromfile(folder / self.pattern, np.float32)[: math.prod(self.shape)]
         dtype = "float32" if self.dtype == "bfloat16" else self.dtype
+        if self.prepare:
+            return np.ascontiguousarray(self.prepare(np.resize(block, self.shape)), dtype)
         return np.resize(block.astype(dtype), self.shape)
 
 

@@ -19,6 +19,19 @@ middle, before = time.perf_counter(), threads()
 import naught
 print(middle - start, time.perf_counter() - middle, threads() - before)
 """
+FIRST_CALL_PROBE = """
+import sys, time, naught
+naught.set_device(sys.argv[1])
+def hundred_operators(x, y):
+    for _ in range(20):
+        x = naught.tanh(x * y + 1) - x.mean()
+    return x
+x = naught.ones([64, 64])
+x.stop_gradient = False
+start = time.perf_counter()
+naught.jit.to_static(hundred_operators)(x, x * 2).numpy()
+print(time.perf_counter() - start)
+"""
 
 
 def describe_hardware() -> str:
@@ -41,3 +54,9 @@ def measure_imports() -> dict[str, float]:
     runs = [map(float, subprocess.check_output(command).split()) for _ in range(5)]
     medians = map(statistics.median, zip(*runs, strict=True))
     return dict(zip(("numpy", "naught", "threads"), medians, strict=True))
+
+
+def measure_first_call(device: str) -> float:
+    """Seconds for the first call of a traced function; the median of fresh processes."""
+    command = [sys.executable, "-c", FIRST_CALL_PROBE, device]
+    return statistics.median(float(subprocess.check_output(command)) for _ in range(3))

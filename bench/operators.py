@@ -3,17 +3,18 @@
 A cell is a Python expression over the row's inputs. Kept as text, it is compiled straight into the
 timing loop, where a wrapping function would add a quarter to a 100 ns call. It is the library's own
 operator if there is one. A tuple gives other usual spellings too, and the fastest counts;
-torch.compile gets the first of PyTorch's. naught runs Paddle's cell.
+torch.compile gets the first of PyTorch's. naught runs Paddle's cell. A library without a cell
+does not enter.
 """
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from inputs import Input
 
 Shape = tuple[int, int]
-Cell = str | tuple[str, ...]
+Cell = str | tuple[str, ...] | None
 
 
 @dataclass(frozen=True)
@@ -21,23 +22,28 @@ class Operator:
     name: str
     inputs: Callable[[Shape], dict[str, Input]]
     paddle: Cell
-    torch: Cell
-    jax: Cell
-    numpy: Cell
+    torch: Cell = None
+    jax: Cell = None
+    numpy: Cell = None
     # For each input that takes a gradient, its value in NumPy, from the result `out` and the seed
     # `g`. These are for checking only: NumPy has no autograd, and is not timed with backward.
-    gradients: dict[str, str] = field(default_factory=dict)
+    # With only the inputs' names, or with no cell for NumPy, the libraries check each other.
+    gradients: dict[str, str] | tuple[str, ...] = ()
+    # False where right results may differ, as random ones do. Shape and dtype are still checked.
+    determined: bool = True
+    # Functions that the cells may call.
+    helpers: tuple[Callable, ...] = ()
     # jit needs the result's size first. This is read back on every call and passed as `size`.
     jax_size: str | None = None
     # For a library whose gradient takes quadratic time, the fewest columns that it is not tried on.
     quadratic_from: dict[str, int] = field(default_factory=dict)
     memory_bound: bool = True
-    sizes: tuple[str, ...] = ("empty", "64", "262k", "odd", "large")
+    sizes: tuple[str, ...] = ("64", "262k", "4M")
     modes: tuple[str, ...] = ("forward", "backward")
 
     def spellings(self, column: str) -> tuple[str, ...]:
         cell = getattr(self, column)
-        return (cell,) if isinstance(cell, str) else cell
+        return (cell,) if isinstance(cell, str) else cell or ()
 
 
 def filled(dtype: str = "float32", **patterns: str) -> Callable[[Shape], dict[str, Input]]:
@@ -66,8 +72,7 @@ def predicate(name: str, equivalent: str | None = None) -> Operator:
     )
 
 
-# The headline means are over these.
-FIRST = (
+_FIRST = (
     Operator(
         "kl_div",
         filled(x="normal", y="probability"),
@@ -170,6 +175,8 @@ FIRST = (
     predicate("isposinf", "x == inf"),
     predicate("isneginf", "x == -inf"),
 )
+# The headline means are over these.
+FIRST = tuple(replace(one, sizes=("empty", "64", "262k", "odd", "large")) for one in _FIRST)
 
 BULK = ("262k", "large")
 SOFTMAX = {

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import math
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,7 +20,11 @@ def precompile(cases: list[Case], options: Namespace, folder: Path) -> dict[tupl
     """Returns the crashes and hangs, by library and case: they are too slow to repeat."""
     shares = SHARES[options.device]
     pending = {
-        library: collections.deque(case for case in cases if not case.too_slow_for(library))
+        library: collections.deque(
+            case
+            for case in cases
+            if LIBRARIES[library].enters(case) and not case.too_slow_for(library)
+        )
         for library in shares
         if library in options.only
     }
@@ -36,7 +41,12 @@ def precompile(cases: list[Case], options: Namespace, folder: Path) -> dict[tupl
     processes = [
         library
         for library in pending
-        for _ in range(max(1, min(round(CORES * shares[library]), len(cases) // CASES_PER_PROCESS)))
+        for _ in range(
+            min(
+                math.ceil(CORES * shares[library]),
+                math.ceil(len(pending[library]) / CASES_PER_PROCESS),
+            )
+        )
     ]
     with ThreadPoolExecutor(max(1, len(processes))) as pool:
         try:

@@ -18,6 +18,7 @@ class Record:
     date: str
     versions: dict[str, str] = field(default_factory=dict)
     imports: dict[str, float] = field(default_factory=dict)
+    first_call_seconds: float | None = None
     cases: dict[str, Timings] = field(default_factory=dict)
     # Warnings for the reader, such as that the peers were timed in another run.
     notes: list[str] = field(default_factory=list)

@@ -11,6 +11,7 @@ from cases import LEARNING_RATE, Case
 from libraries.numpy_scipy import NumPy
 
 Description = dict[str, Any]
+INDICES = {"int32", "int64"}
 
 
 def expand(values: np.ndarray, mask: np.ndarray) -> np.ndarray:
@@ -49,17 +50,22 @@ def expected_results(case: Case, folder: Path) -> list[Description]:
     return [result | {"dtype": "bfloat16"} for result in described] if case.bfloat16 else described
 
 
-def difference(results: list[Description], expected: list[Description]) -> str | None:
+def difference(case: Case, results: list[Description], expected: list[Description]) -> str | None:
     """Says how the results differ, if they do. Accuracy is left to the tests."""
+    if len(results) != len(expected):
+        return f"there are {len(results)} results, not {len(expected)}"
     for index, (result, wanted) in enumerate(zip(results, expected, strict=True)):
-        subject = f"gradient {index}" if index else "the result"
+        subject = f"gradient {index}" if index and case.leaves else f"result {index}"
         for key in ("shape", "dtype"):
-            if result[key] != wanted[key]:
+            # JAX's indices are narrower.
+            if result[key] != wanted[key] and {str(result[key]), str(wanted[key])} != INDICES:
                 return f"{subject} has {key} {result[key]}, not {wanted[key]}"
         got, want = np.array(result["sample"], float), np.array(wanted["sample"], float)
         tolerance = 3e-2 if wanted["dtype"] == "bfloat16" else 1e-3
         scale = np.abs(np.nan_to_num(want)).max(initial=0)
         close = np.isclose(got, want, rtol=0, atol=tolerance * scale, equal_nan=True)
-        if not close.all():
-            return f"{subject} has {got[~close][0]:.6g} where NumPy has {want[~close][0]:.6g}"
+        if case.operator.determined and not close.all():
+            return (
+                f"{subject} has {got[~close][0]:.6g} where the reference has {want[~close][0]:.6g}"
+            )
     return None

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import groupby
 
 from cases import Case
 from record import Record
@@ -23,11 +24,13 @@ def format_ratio(ratio: float | None) -> str:
 
 
 def print_row(label: str, cells: Iterable[str], width: int = 10) -> None:
-    print(f"{label:<36}" + "".join(f"{cell:>{width}}" for cell in cells), flush=True)
+    print(f"{label:<44}" + "".join(f"{cell:>{width}}" for cell in cells), flush=True)
 
 
 def print_live_heading(libraries: list[str]) -> None:
     print("\nTime per call. Backward includes its forward; native is naught from C++.")
+    if "eager" in libraries:
+        print("For the graphs, naught is under jit.to_static, and eager is naught without it.")
     print_row("", [*libraries, "copy", "ratio"])
 
 
@@ -37,18 +40,17 @@ def print_live_row(record: Record, case: Case, libraries: list[str]) -> None:
 
 
 def print_ratios(record: Record, cases: list[Case], title: str) -> None:
-    if not cases:
-        return
-    has_tuned = record.device == "cpu"
+    has_tuned = any(record.fastest_peer(case.name, tuned=True) for case in cases)
+    second, heading = ("eager", "eager") if cases[0].traced else ("native", "C++")
     print(f"\n{title}: the fastest peer's time over naught's from Python, worst first")
-    print_row("", ["Python", "C++", "peer", "which", "ratio", *(["tuned", "which"] * has_tuned)])
+    print_row("", ["naught", heading, "peer", "which", "ratio", *(["tuned", "which"] * has_tuned)])
 
     def badness(case: Case) -> float:
         return record.speedup(case.name) or (math.inf if record.seconds(case.name, "naught") else 0)
 
     for name in (case.name for case in sorted(cases, key=badness)):
         peer = record.fastest_peer(name)
-        cells = [format_time(record.cases[name].get(who)) for who in ("naught", "native", peer)]
+        cells = [format_time(record.cases[name].get(who)) for who in ("naught", second, peer)]
         cells += [peer or "-", format_ratio(record.speedup(name))]
         if has_tuned:
             tuned_peer = record.fastest_peer(name, tuned=True) or "-"
@@ -78,8 +80,12 @@ def print_failures(record: Record) -> None:
         print("\nNot timed", *sorted(lines), sep="\n")
 
 
+def by_family(cases: list[Case]) -> dict[str, list[Case]]:
+    return {family: list(members) for family, members in groupby(cases, lambda case: case.family)}
+
+
 def print_tables(record: Record, cases: list[Case]) -> None:
-    print_ratios(record, [case for case in cases if case.headline], "The first operators")
-    print_ratios(record, [case for case in cases if not case.headline], "Outside the means")
+    for family, members in by_family(cases).items():
+        print_ratios(record, members, family)
     print_floors(record)
     print_failures(record)

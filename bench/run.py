@@ -14,11 +14,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import report
-from cases import LARGE, SHAPES, Case, all_cases
-from contestants import CORES, LIBRARIES, PEERS, Contestant, line_up
+from cases import FAMILIES, LARGE, SHAPES, Case, cases_of
+from contestants import CORES, LIBRARIES, OURS, PEERS, Contestant, line_up
 from inputs import write_patterns
-from machine import describe_hardware, foreign_cpu_seconds, measure_imports
-from operators import FIRST, OTHER
+from machine import describe_hardware, foreign_cpu_seconds, measure_first_call, measure_imports
 from precompile import precompile
 from process import StartError, Worker
 from record import Record, Timings
@@ -29,6 +28,8 @@ from summary import print_summary
 COPIER = {"cpu": "native", "gpu": "torch"}
 # The cores' worth of other work from which a run is not to be trusted.
 NOISY_LOAD = 0.1
+# Where NumPy cannot tell the results, the first of these to answer is the reference.
+WITNESSES = ("torch", "paddle", "eager", "compile", "jax")
 
 
 def parse_options() -> argparse.Namespace:
@@ -37,12 +38,13 @@ def parse_options() -> argparse.Namespace:
     add("--device", choices=list(LARGE), default="cpu")
     add("--peers-python", default=sys.executable, metavar="PATH", help="has PyTorch, JAX and NumPy")
     add("--native", metavar="PATH", help="naught_bench, for C++ and for the threaded copy")
-    operators = ["first", "other", *(operator.name for operator in FIRST + OTHER)]
-    add("--operator", nargs="+", choices=operators, metavar="NAME", help=", ".join(operators))
+    add("--family", nargs="+", choices=FAMILIES, default=FAMILIES)
+    add("--operator", nargs="+", metavar="NAME")
     add("--size", nargs="+", choices=list(SHAPES))
     add("--mode", nargs="+", choices=["forward", "backward", "step"])
     add("--only", nargs="+", choices=list(LIBRARIES), help="time only these libraries")
-    add("--no-check", action="store_true", help="do not compare results with NumPy's")
+    add("--quick", action="store_true", help="take fewer calls, and leave the allocators alone")
+    add("--no-check", action="store_true", help="do not compare the results")
     add("--save", type=Path, metavar="FILE", help="write the measurements as JSON")
     add("--peers-from", type=Path, metavar="FILE", help="take the peers' times from a saved run")
     options = parser.parse_args()
@@ -64,13 +66,14 @@ def parse_options() -> argparse.Namespace:
 
 
 def select_cases(options: argparse.Namespace) -> list[Case]:
-    def wanted(choices: list[str] | None, *names: str) -> bool:
-        return choices is None or any(name in choices for name in names)
+    def wanted(choices: list[str] | None, name: str) -> bool:
+        return choices is None or name in choices
 
     return [
         case
-        for case in all_cases(options.device)
-        if wanted(options.operator, case.operator.name, "first" if case.headline else "other")
+        for family in dict.fromkeys(options.family)
+        for case in cases_of(family, options.device)
+        if wanted(options.operator, case.operator.name)
         and wanted(options.size, case.size)
         and wanted(options.mode, case.mode)
     ]
@@ -97,8 +100,11 @@ def time_case(
     expected: list[Description] | None,
     crashes: dict[tuple[str, str], str],
 ) -> Timings:
+    """`expected` is None for no check, and empty if a witness must provide it."""
     timings: Timings = {}
-    for contestant, worker in workers.items():
+    rank = {name: position for position, name in enumerate(WITNESSES)}
+    for contestant in sorted(workers, key=lambda one: rank.get(one.name, len(rank))):
+        worker = workers[contestant]
         # A library that failed with one allocator is not tried with the other.
         if not contestant.enters(case) or isinstance(timings.get(contestant.library), str):
             continue
@@ -108,11 +114,17 @@ def time_case(
         reply = {"failure": failure} if failure else worker.ask(case.request("time"))
         if "failure" in reply:
             timings[contestant.name] = reply["failure"]
-        elif expected and (fault := difference(reply["results"], expected)):
+        elif expected and (fault := difference(case, reply["results"], expected)):
             timings[contestant.name] = f"wrong ({fault})"
         else:
             timings[contestant.name] = reply["seconds"]
-            has_floor = case.operator.memory_bound and case.size in LARGE.values()
+            if expected == []:
+                expected = reply["results"]
+            has_floor = (
+                case.family in ("first", "other")
+                and case.operator.memory_bound
+                and case.size in LARGE.values()
+            )
             if copier and has_floor and contestant.name == "naught":
                 copy = copier.ask(f"copy {case.traffic(reply['results'][0])}")
                 timings["copy"] = copy.get("failure") or copy["seconds"]
@@ -127,27 +139,29 @@ def run(cases: list[Case], options: argparse.Namespace, record: Record, folder: 
         def start(contestant: Contestant) -> Worker:
             return stack.enter_context(contestant.start(options, folder))
 
-        workers = {one: start(one) for one in line_up(options.only, options.device)}
+        workers = {one: start(one) for one in line_up(options, cases)}
         floor = LIBRARIES[COPIER[options.device]]
-        can_copy = options.native or floor.peer
+        can_copy = (options.native or floor.peer) and any(case.headline for case in cases)
         copier = workers.get(floor) or (start(floor) if can_copy else None)
 
         print("Compiling, and computing NumPy's results. A first run takes minutes.", flush=True)
         # Each of these threads may hold gigabytes.
         pool = ThreadPoolExecutor(min(CORES, 6))
         stack.callback(pool.shutdown, cancel_futures=True)
-        checked = [] if options.no_check else cases
+        checked = [] if options.no_check else [case for case in cases if case.has_reference]
         expected = {case.name: pool.submit(expected_results, case, folder) for case in checked}
-        crashes = precompile(cases, options, folder)
+        crashes = {} if options.quick else precompile(cases, options, folder)
         pool.shutdown()
         for worker in filter(None, [*workers.values(), copier]):
             worker.wait_until_ready()
-        record.versions |= {name: workers[LIBRARIES[name]].version for name in options.only}
+        record.versions |= {one.library: worker.version for one, worker in workers.items()}
 
         shown = [name for name in LIBRARIES if name in record.versions]
         report.print_live_heading(shown)
         for case in cases:
-            results = expected[case.name].result() if expected else None
+            results = None if options.no_check else []
+            if case.name in expected:
+                results = expected[case.name].result()
             earlier = saved.peer_timings(case.name) if saved else {}
             record.cases[case.name] = earlier | time_case(case, workers, copier, results, crashes)
             report.print_live_row(record, case, shown)
@@ -159,7 +173,7 @@ def main() -> int:
     options = parse_options()
     cases = select_cases(options)
     if not cases:
-        sys.exit("no case has that operator, size and mode")
+        sys.exit("no case has that family, operator, size and mode")
     record = Record(options.device, describe_hardware(), time.strftime("%Y-%m-%d %H:%M"))
     if options.no_check:
         record.notes.append("The results were not checked.")
@@ -175,13 +189,15 @@ def main() -> int:
     record.notes.append(f"The run took {elapsed:.0f} s.")
     if (load := (foreign_cpu_seconds() - foreign) / elapsed) > NOISY_LOAD:
         record.notes.append(f"NOISY: other programs used {load:.2f} cores. Expect slow threads.")
-    if "naught" in options.only:
+    if "naught" in options.only and "first" in options.family:
         record.imports = measure_imports()
+    if any(case.traced and record.seconds(case.name, "naught") for case in cases):
+        record.first_call_seconds = measure_first_call(options.device)
     if options.save:
         record.save(options.save)
     report.print_tables(record, cases)
     print_summary(record, cases)
-    ours = [timings.get(name) for timings in record.cases.values() for name in ("naught", "native")]
+    ours = [timings.get(name) for timings in record.cases.values() for name in OURS]
     return int(any(isinstance(value, str) for value in ours))
 
 

@@ -2,10 +2,11 @@
 
 import statistics
 from collections.abc import Callable
+from functools import partial
 
-from cases import Case, all_cases
+from cases import Case, cases_of
 from record import Record
-from report import format_time
+from report import by_family, format_time
 
 Ratios = dict[str, float]
 
@@ -37,14 +38,12 @@ def print_worst(
         print_figure(f"{label}: worst, {worst}", ratios[worst], least, most)
 
 
-def print_summary(record: Record, cases: list[Case]) -> None:
-    names = [case.name for case in cases if case.headline]
+def ratios_of(cases: list[Case], of: Callable[[str], float | None]) -> Ratios:
+    return {case.name: ratio for case in cases if (ratio := of(case.name))}
 
-    def ratios(of: Callable[[str], float | None]) -> Ratios:
-        return {name: ratio for name in names if (ratio := of(name))}
 
-    total = sum(case.headline for case in all_cases(record.device))
-    print(f"\nSummary, with {len(names)} of the first operators' {total} cases")
+def summarise_first(record: Record, cases: list[Case]) -> None:
+    ratios = partial(ratios_of, cases)
     speedups = ratios(record.speedup)
     from_cpp = ratios(lambda name: record.ratio(name, record.fastest_peer(name), "native"))
     if record.device == "cpu":
@@ -68,7 +67,36 @@ def print_summary(record: Record, cases: list[Case]) -> None:
         print_figure("naught / torch: x + x on 64 elements", small_call, most=0.5)
     print_mean("fastest peer / naught from C++", from_cpp)
 
+
+def summarise_graphs(record: Record, cases: list[Case]) -> None:
+    speedups = ratios_of(cases, record.speedup)
+    print_mean("faster compiler / to_static", speedups, least=2)
+    print_mean(
+        "faster compiler, allocator tuned / to_static",
+        ratios_of(cases, partial(record.speedup, tuned=True)),
+    )
+    print_worst("faster compiler / to_static", speedups)
+    print_worst("eager / to_static", ratios_of(cases, partial(record.ratio, over="eager")), least=1)
+    if seconds := record.first_call_seconds:
+        most = 20 if record.device == "cpu" else None
+        print_figure("first call of 100 traced operators, in ms", seconds * 1e3, most=most)
+
+
+def summarise_family(record: Record, cases: list[Case]) -> None:
+    speedups = ratios_of(cases, record.speedup)
+    print_mean("fastest peer / naught", speedups, least=1)
+    print_worst("fastest peer / naught", speedups)
+
+
+def print_summary(record: Record, cases: list[Case]) -> None:
+    print("\nSummary")
+    for family, members in by_family(cases).items():
+        print(f"{family}, with {len(members)} of its {len(cases_of(family, record.device))} cases")
+        summarise = {"first": summarise_first, "graphs": summarise_graphs}
+        summarise.get(family, summarise_family)(record, members)
+
     if imports := record.imports:
+        print("start-up")
         times = f"{format_time(imports['naught'])} / {format_time(imports['numpy'])}"
         ratio = imports["naught"] / imports["numpy"]
         print_figure(f"import naught, after NumPy / import numpy: {times}", ratio, most=1)

@@ -1,15 +1,17 @@
 """How one statement is timed. native.cpp does the same."""
 
+import os
 import statistics
 import time
 import timeit
 from collections.abc import Callable
 from typing import Any
 
-BATCH_SECONDS = 0.004
-MIN_BATCHES = 3
-MAX_BATCHES = 9
-ENOUGH_SECONDS = 0.15
+QUICK = "BENCH_QUICK" in os.environ
+BATCH_SECONDS = 0.001 if QUICK else 0.004
+MIN_BATCHES = 2 if QUICK else 3
+MAX_BATCHES = 7 if QUICK else 9
+ENOUGH_SECONDS = 0.02 if QUICK else 0.15
 
 
 def seconds_per_call(
@@ -29,4 +31,4 @@ def seconds_per_call(
     batches = [seconds]
     while len(batches) < (MAX_BATCHES if sum(batches) < ENOUGH_SECONDS else MIN_BATCHES):
         batches.append(timer.timeit(calls))
-    return statistics.median(batches) / calls
+    return statistics.median_low(batches) / calls

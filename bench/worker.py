@@ -17,7 +17,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from cases import Case, all_cases
+from cases import Case, case_named
 from libraries.base import Library
 from timing import seconds_per_call
 
@@ -30,11 +30,11 @@ def measure(library: Library, case: Case, expression: str) -> dict[str, Any]:
     return {"seconds": seconds, "results": results}
 
 
-def answer(library: Any, cases: dict[str, Case], command: str, *words: str) -> dict[str, Any]:
+def answer(library: Any, command: str, *words: str) -> dict[str, Any]:
     if command == "copy":
         job = library.prepare_copy(int(words[0]))
         return {"seconds": seconds_per_call(job.statement, job.scope, library.synchronize)}
-    case = cases[" ".join(words[:3])]
+    case = case_named(" ".join(words[:3]), library.device)
     if command == "compile":
         for expression in library.spellings(case):
             library.prepare(case, expression)
@@ -52,11 +52,10 @@ def main(adapter: str, device: str, folder: str) -> None:
 
     module, name = adapter.split(".")
     library = getattr(importlib.import_module(f"libraries.{module}"), name)(device, Path(folder))
-    cases = {case.name: case for case in all_cases(device)}
     print(json.dumps({"version": library.version}), file=replies)
     for line in sys.stdin:
         try:
-            reply = answer(library, cases, *line.split())
+            reply = answer(library, *line.split())
         except Exception as error:
             # If the error has left the GPU unusable this ends the process, and a new one starts.
             library.synchronize()

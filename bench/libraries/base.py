@@ -57,9 +57,13 @@ class Library(ABC):
         sample = self.every(stride, tensor).astype(np.complex128).view(np.float64)
         return {"shape": list(tensor.shape), "dtype": dtype_of(tensor), "sample": sample.tolist()}
 
+    def vocabulary(self, case: Case) -> dict[str, Any]:
+        helpers = {helper.__name__: helper for helper in case.operator.helpers}
+        return {"inf": math.inf, **self.names, **helpers}
+
     def scope(self, case: Case) -> dict[str, Any]:
         tensors = {name: self.tensor(source) for name, source in case.inputs.items()}
-        return {"inf": math.inf, **self.names, **tensors}
+        return self.vocabulary(case) | tensors
 
     def seed(self, result: Any) -> Any:
         """A dense gradient to start from, so that no library can fold it away."""
@@ -86,7 +90,7 @@ class EagerLibrary(Library):
         scope |= {name: self.leaf(scope[name]) for name in case.leaves}
         result = eval(expression, scope)
         if case.mode == "forward":
-            return Job(expression, scope, [result])
+            return Job(expression, scope, listed(result))
 
         leaves = [scope[name] for name in case.leaves]
         scope["g"] = self.seed(result)
@@ -101,6 +105,10 @@ class EagerLibrary(Library):
         reset = "\n".join(self.drop_gradient.format(name) for name in case.leaves)
         exec(reset, scope)
         return Job("\n".join([*lines, reset]), scope, results)
+
+
+def listed(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, list | tuple) else [result]
 
 
 def dtype_of(tensor: Any) -> str:

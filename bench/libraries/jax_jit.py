@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import jax.scipy
 import numpy as np
 
 from cases import LEARNING_RATE, Case
@@ -60,7 +61,9 @@ class Jit(Library):
             jax.config.update("jax_cpu_enable_async_dispatch", False)
         self.place = jax.devices(device)[0]
         helpers = (compact, pdist_by_pairs, pdist_by_matrix)
-        self.names = {"jax": jax, "jnp": jnp} | {helper.__name__: helper for helper in helpers}
+        self.names = {"jax": jax, "jnp": jnp, "lax": jax.lax} | {
+            helper.__name__: helper for helper in helpers
+        }
         # JAX can only wait for an array, so on a GPU each call leaves its result here.
         self.latest: list[Any] = [None]
 
@@ -75,10 +78,10 @@ class Jit(Library):
         scope = self.scope(case) | {"latest": self.latest}
         parameters, arguments = list(case.inputs), list(case.inputs)
         if size := case.operator.jax_size:
-            scope["count"] = jax.jit(as_function(size, parameters, self.names))
+            scope["count"] = jax.jit(as_function(size, parameters, self.vocabulary(case)))
             arguments.append(f"int(count({', '.join(parameters)}))")
             parameters.append("size")
-        function = forward = as_function(expression, parameters, self.names)
+        function = forward = as_function(expression, parameters, self.vocabulary(case))
 
         if case.mode != "forward":
             values = [eval(argument, scope) for argument in arguments]
@@ -88,8 +91,8 @@ class Jit(Library):
         scope["jitted"] = jax.jit(function, static_argnums=[len(arguments) - 1] if size else [])
 
         call = f"jitted({', '.join(arguments)})"
-        results = jax.tree.leaves(eval(call, scope))
+        result = eval(call, scope)
         # A function's outputs are all ready together.
-        array = call if case.mode == "forward" else f"{call}[0]"
+        array = call if isinstance(result, jax.Array) else f"{call}[0]"
         statement = "latest[0] = {}" if self.device == "gpu" else "{}.block_until_ready()"
-        return Job(statement.format(array), scope, results)
+        return Job(statement.format(array), scope, jax.tree.leaves(result))

@@ -9,7 +9,7 @@ from scipy.spatial import distance
 
 from cases import Case
 from inputs import Input
-from libraries.base import Job, Library
+from libraries.base import Job, Library, listed
 
 
 def to_complex(real: np.ndarray, imag: np.ndarray) -> np.ndarray:
@@ -26,6 +26,7 @@ class NumPy(Library):
     def __init__(self, device: str, folder: Path) -> None:
         super().__init__(device, folder)
         self.names = {"np": np, "special": special, "distance": distance, "to_complex": to_complex}
+        self.names["scipy"] = scipy
         # The mean of nothing would otherwise spend its time on a warning.
         np.seterr(all="ignore")
 
@@ -34,4 +35,4 @@ class NumPy(Library):
 
     def prepare(self, case: Case, expression: str) -> Job:
         scope = self.scope(case)
-        return Job(expression, scope, [eval(expression, scope)])
+        return Job(expression, scope, listed(eval(expression, scope)))

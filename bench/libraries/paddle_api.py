@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from cases import LEARNING_RATE
+from cases import LEARNING_RATE, Case
 from inputs import Input
-from libraries.base import EagerLibrary, dtype_of
+from libraries.base import EagerLibrary, Job, as_function, dtype_of
 
 
-class Naught(EagerLibrary):
+class Eager(EagerLibrary):
     column = "paddle"
     package = "naught"
 
@@ -42,6 +42,18 @@ class Naught(EagerLibrary):
         return (sample.cast("float32") if dtype_of(tensor) == "bfloat16" else sample).numpy()
 
 
-class Paddle(Naught):
+class Naught(Eager):
+    def prepare(self, case: Case, expression: str) -> Job:
+        if not case.traced:
+            return super().prepare(case, expression)
+        function = as_function(expression, list(case.inputs), self.vocabulary(case))
+        self.names["traced"] = self.module.jit.to_static(function)
+        # The first call records, and it is a replay that must be checked.
+        call = f"traced({', '.join(case.inputs)})"
+        super().prepare(case, call)
+        return super().prepare(case, call)
+
+
+class Paddle(Eager):
     package = "paddle"
     drop_gradient = "{}.clear_gradient(False)"

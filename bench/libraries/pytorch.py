@@ -38,7 +38,7 @@ class Eager(EagerLibrary):
             torch.cuda.synchronize()
 
     def every(self, stride: int, tensor: torch.Tensor) -> np.ndarray:
-        return tensor.flatten()[::stride].cpu().to(torch.complex128).numpy()
+        return tensor.flatten()[::stride].resolve_conj().cpu().to(torch.complex128).numpy()
 
     def prepare_copy(self, traffic: int) -> Job:
         """A copy that reads and writes `traffic` bytes in all."""
@@ -64,6 +64,6 @@ class Compiled(Eager):
     def prepare(self, case: Case, expression: str) -> Job:
         # Guards left by earlier cases would slow this one.
         torch.compiler.reset()
-        function = as_function(expression, list(case.inputs), self.names)
+        function = as_function(expression, list(case.inputs), self.vocabulary(case))
         self.names["compiled"] = torch.compile(function, dynamic=False, fullgraph=True)
         return super().prepare(case, f"compiled({', '.join(case.inputs)})")
