@@ -49,9 +49,10 @@ void apply_indexed(const Shape& shape, const Tensor& dense, const Tensor& indexe
       });
 }
 
-void launch_scatter(const Tensor& x, const Indices& indices, const Tensor& values, bool adds) {
+void launch_scatter(const Tensor& x, const Indices& indices, const Tensor& values,
+                    std::optional<Reducer> reducer = {}) {
   apply_indexed(lookup_shape(x, indices), values, x, indices,
-                [&](Backend& backend, const IndexPlan& plan) { backend.scatter(plan, adds); });
+                [&](Backend& backend, const IndexPlan& plan) { backend.scatter(plan, reducer); });
 }
 
 /// The gradient of the values that were written: those that a later write replaced get none.
@@ -61,14 +62,14 @@ Tensor written_gradient(const Tensor& gradient, const Indices& indices) {
   const Shape shape = lookup_shape(gradient, indices);
   const Tensor writers = reshaped(iota(shape.product(), gradient.place()), shape);
   const Tensor winners = make_tensor(array_of(gradient).backend(), gradient.shape(), DType::int64);
-  launch_scatter(winners, indices, writers, /*adds=*/false);
+  launch_scatter(winners, indices, writers);
   return map(kIfSame, {lookup(winners, indices), writers, lookup(gradient, indices)});
 }
 
 /// `scatter_into` on a copy.
 Tensor scattered(const Tensor& x, const Indices& indices, const Tensor& values) {
   Tensor result = copy(x.detach(), x.dtype());
-  launch_scatter(result, indices, values, /*adds=*/false);
+  launch_scatter(result, indices, values);
   record(result, {x, values}, [indices, shape = values.shape()](Backward& step) {
     const Tensor& gradient = step.grad();
     if (step.wants(0)) {
@@ -77,6 +78,80 @@ Tensor scattered(const Tensor& x, const Indices& indices, const Tensor& values) 
     if (step.wants(1)) step.give(1, sum_to(written_gradient(gradient, indices), shape));
   });
   return result;
+}
+
+/// Zero where x did not give the extremum.
+constinit const Formula kIfTied(Domain::kAny, [](Raw x, Raw extremum, Value share) {
+  return select((x == extremum) | is_nan(x), share, 0);
+});
+
+/// Saved: the result, the values, and the tensor they were folded onto if it is input 1.
+void extremum_backward(Backward& step, const Indices& indices, bool has_start) {
+  const Tensor result = step.saved(0).detach();
+  const Tensor values = step.saved(1).detach();
+  const Tensor start = has_start ? step.saved(2).detach() : Tensor();
+  const Tensor found = lookup(result, indices);
+  const DType dtype = result.dtype();
+  Tensor ties = scatter_add(result.shape(), indices, map(kIfTied, {values, found, 1}, dtype));
+  if (has_start) ties = map(kSum, {ties, map(kIfTied, {start, result, 1}, dtype)});
+  static constinit const Formula kShare(
+      Domain::kAny, [](Value gradient, Value count) { return gradient / max(count, 1); });
+  const Tensor share = map(kShare, {step.grad(), ties});
+  if (step.wants(0)) {
+    step.give(0, sum_to(map(kIfTied, {values, found, lookup(share, indices)}), values.shape()));
+  }
+  if (has_start && step.wants(1)) step.give(1, map(kIfTied, {start, result, share}));
+}
+
+/// Each factor's slope is the product of the others. For a zero that is no quotient, so the zeros
+/// are kept apart; the sum of a pair of them carries the second derivative.
+void product_backward(Backward& step, const Indices& indices) {
+  static constinit const Formula kIfZero(Domain::kAny, [](Value x, Value then, Value otherwise) {
+    return select(x == 0, then, otherwise);
+  });
+  static constinit const Formula kSlope(
+      Domain::kAny, [](Value gradient, Value x, Value all, Value nonzero, Value zeros, Value sum) {
+        const Value other_zeros = select(zeros == 1, 1, select(zeros == 2, sum - x, 0));
+        return gradient * select(x == 0, nonzero * other_zeros, all / x);
+      });
+  const Tensor result = step.saved(0);
+  const Tensor x = step.saved(1);
+  const auto among_fellows = [&](Operand zero, Operand other, Reducer reducer) {
+    return lookup(scatter_fold(result.shape(), indices, map(kIfZero, {x, zero, other}), reducer),
+                  indices);
+  };
+  step.give(
+      0, sum_to(map(kSlope, {lookup(step.grad(), indices), x, lookup(result, indices),
+                             among_fellows(1, x, Reducer::prod), among_fellows(1, 0, Reducer::sum),
+                             among_fellows(x, 0, Reducer::sum)}),
+                x.shape()));
+}
+
+/// The dtype that a backend folds `dtype` in.
+DType folded_as(DType dtype, Reducer reducer) {
+  if (is_complex(dtype) && reducer != Reducer::sum) fail<TypeError>("{} is not supported", dtype);
+  return promote_types(computed_as(dtype), DType::int32);
+}
+
+/// Folds `values` into `result`, a fresh copy of `start` or else full of the identity. A product
+/// has no start.
+void fold_into(const Tensor& result, const Tensor& start, const Indices& indices,
+               const Tensor& values, Reducer reducer) {
+  check_broadcasts_to(values.shape(), lookup_shape(result, indices));
+  launch_scatter(result, indices, values, reducer);
+  const bool has_start = start.defined();
+  const Operand origin = has_start ? Operand(start) : Operand(0);
+  if (!is_recording({values, origin})) return;
+  Node* node = record(result, {values, origin}, [=, shape = values.shape()](Backward& step) {
+    if (reducer == Reducer::prod) return product_backward(step, indices);
+    if (reducer != Reducer::sum) return extremum_backward(step, indices, has_start);
+    if (step.wants(0)) step.give(0, sum_to(lookup(step.grad(), indices), shape));
+    if (step.wants(1)) step.give(1, step.grad());
+  });
+  if (node == nullptr || reducer == Reducer::sum) return;
+  node->save_output(result);
+  node->save_input(values, 0);
+  if (has_start) node->save_input(start, 1);
 }
 
 }  // namespace
@@ -108,16 +183,37 @@ Tensor lookup(const Tensor& x, const Indices& indices) {
   return result;
 }
 
+Tensor scatter_fold(const Shape& shape, const Indices& indices, const Tensor& values,
+                    Reducer reducer) {
+  const DType dtype = folded_as(values.dtype(), reducer);
+  const Tensor result = filled(shape, identity_of(reducer, values.dtype()), dtype, values.place());
+  fold_into(result, {}, indices, convert(values, dtype), reducer);
+  return convert(result, values.dtype());
+}
+
 Tensor scatter_add(const Shape& shape, const Indices& indices, const Tensor& values) {
-  const DType dtype = promote_types(computed_as(values.dtype()), DType::int32);
-  if (dtype != values.dtype()) {
-    return convert(scatter_add(shape, indices, convert(values, dtype)), values.dtype());
+  return scatter_fold(shape, indices, values, Reducer::sum);
+}
+
+Tensor scatter_reduce(const Tensor& x, const Indices& indices, const Tensor& values,
+                      Reducer reducer, bool includes_self) {
+  static constinit const Formula kChoice(Domain::kAny, [](Raw reached, Value folded, Value kept) {
+    return select(reached, folded, kept);
+  });
+  static constinit const Formula kProduct(Domain::kAny, [](Value a, Value b) { return a * b; });
+  const DType dtype = folded_as(x.dtype(), reducer);
+  const Tensor terms = convert(convert(values, x.dtype()), dtype);
+  if (!includes_self) {
+    const Tensor reached = filled(x.shape(), false, DType::boolean, x.place());
+    launch_scatter(reached, indices, filled({}, true, DType::boolean, x.place()));
+    return map(kChoice, {reached, scatter_fold(x.shape(), indices, terms, reducer), x}, x.dtype());
   }
-  Tensor result = filled(shape, 0, dtype, values.place());
-  launch_scatter(result, indices, values, /*adds=*/true);
-  record(result, {values},
-         [indices](Backward& step) { step.give(0, lookup(step.grad(), indices)); });
-  return result;
+  if (reducer == Reducer::prod) {
+    return map(kProduct, {x, scatter_fold(x.shape(), indices, terms, reducer)}, x.dtype());
+  }
+  const Tensor result = copy(x.detach(), dtype);
+  fold_into(result, convert(x, dtype), indices, terms, reducer);
+  return convert(result, x.dtype());
 }
 
 void scatter_into(const Tensor& x, const Indices& indices, const Tensor& values) {
@@ -127,8 +223,7 @@ void scatter_into(const Tensor& x, const Indices& indices, const Tensor& values)
   }
   const Array& target = array_of(x);
   const bool shared = may_share_memory(target, array_of(values));
-  launch_scatter(x, indices, shared ? copy(values, target.dtype) : convert(values, target.dtype),
-                 /*adds=*/false);
+  launch_scatter(x, indices, shared ? copy(values, target.dtype) : convert(values, target.dtype));
   target.storage->note_write();
 }
 

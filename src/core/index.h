@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "device/plan.h"
 #include "naught/tensor.h"
 
 // Gather and Scatter. With k indices, the first k axes of the indexed tensor are looked up, and the
@@ -15,8 +16,17 @@ Tensor checked_index(const Tensor& index, int64_t size, bool wraps = true);
 
 Tensor lookup(const Tensor& x, const std::vector<Tensor>& indices);
 
-/// Zeros of `shape`, with `values` added where a lookup would find them.
+/// A tensor of `shape` in which each element is the fold of the `values`, broadcast, that a lookup
+/// would find there: the reducer's identity if there are none. Ties in max and min share the
+/// gradient. Only the sum takes complex numbers.
+Tensor scatter_fold(const Shape& shape, const std::vector<Tensor>& indices, const Tensor& values,
+                    Reducer reducer);
+/// The same with the sum.
 Tensor scatter_add(const Shape& shape, const std::vector<Tensor>& indices, const Tensor& values);
+/// Likewise onto a copy of x, whose elements stay where no value lands. Elsewhere they count as one
+/// more value if `includes_self`.
+Tensor scatter_reduce(const Tensor& x, const std::vector<Tensor>& indices, const Tensor& values,
+                      Reducer reducer, bool includes_self = true);
 
 /// Writes `values`, broadcast, where a lookup would find them. On the CPU the last of several
 /// writes to one element wins.

@@ -51,8 +51,9 @@ class Backend {
   virtual Selection count(NonEmpty, Address mask, int64_t length, std::optional<int64_t> known) = 0;
   virtual void compact(const CompactPlan& plan) = 0;
   virtual void gather(const IndexPlan& plan) = 0;
-  /// Adding is asked only for dtypes that arithmetic is done in.
-  virtual void scatter(const IndexPlan& plan, bool adds) = 0;
+  /// Folds with `reducer`, or overwrites. A fold is asked only for dtypes that arithmetic is done
+  /// in, which are real unless it is the sum.
+  virtual void scatter(const IndexPlan& plan, std::optional<Reducer> reducer) = 0;
   virtual void matmul(const MatmulPlan& plan) = 0;
 
   /// Whether `matmul` takes this dtype. Others are converted to the one they are computed in.

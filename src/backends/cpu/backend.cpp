@@ -46,7 +46,9 @@ class CpuBackend final : public Backend {
   }
   void compact(const CompactPlan& plan) override { cpu::compact(plan); }
   void gather(const IndexPlan& plan) override { cpu::gather(plan); }
-  void scatter(const IndexPlan& plan, bool adds) override { cpu::scatter(plan, adds); }
+  void scatter(const IndexPlan& plan, std::optional<Reducer> reducer) override {
+    cpu::scatter(plan, reducer);
+  }
   void matmul(const MatmulPlan& plan) override { cpu::matmul(plan); }
 
   bool multiplies(DType dtype) const override { return computed_as(dtype) == dtype; }

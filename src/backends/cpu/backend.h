@@ -14,7 +14,7 @@ void sort(const SortPlan& plan);
 Selection count(Address mask, int64_t length);
 void compact(const CompactPlan& plan);
 void gather(const IndexPlan& plan);
-void scatter(const IndexPlan& plan, bool adds);
+void scatter(const IndexPlan& plan, std::optional<Reducer> reducer);
 void matmul(const MatmulPlan& plan);
 
 }  // namespace naught::cpu

@@ -1,4 +1,5 @@
 #include "backends/cpu/backend.h"
+#include "backends/cpu/reducers.h"
 #include "backends/cpu/threads.h"
 #include "base/element.h"
 
@@ -90,14 +91,19 @@ void gather(const IndexPlan& plan) {
   });
 }
 
-void scatter(const IndexPlan& plan, bool adds) {
-  if (adds) {
-    return visit_computed(plan.dtype, [&]<class T>() {
-      scatter_with<T>(plan, [](const T& dense, T& indexed) { indexed += dense; });
+void scatter(const IndexPlan& plan, std::optional<Reducer> reducer) {
+  if (!reducer) {
+    return visit_size(size_of(plan.dtype), [&]<class T>() {
+      scatter_with<T>(plan, [](const T& dense, T& indexed) { indexed = dense; });
     });
   }
-  visit_size(size_of(plan.dtype), [&]<class T>() {
-    scatter_with<T>(plan, [](const T& dense, T& indexed) { indexed = dense; });
+  visit_computed(plan.dtype, [&]<class T>() {
+    visit_reducer(*reducer, [&]<Reducer kReducer>() {
+      if constexpr (kReducer == Reducer::sum || !kIsComplex<T>) {
+        scatter_with<T>(
+            plan, [](const T& dense, T& indexed) { indexed = combine<kReducer>(indexed, dense); });
+      }
+    });
   });
 }
 

@@ -1,6 +1,7 @@
 #include "backends/cpu/backend.h"
 #include "backends/cpu/evaluator.h"
 #include "backends/cpu/scratch.h"
+#include "backends/cpu/simd/fold.h"
 #include "backends/cpu/threads.h"
 #include "base/element.h"
 

@@ -45,6 +45,8 @@ FUNCTION unsigned short to_f16(float x) {
 }
 
 #define claim(at, value) (atomicCAS(at, 0, value) == 0)
+#define exchange_u32 atomicCAS
+#define exchange_u64 atomicCAS
 #define raise_to atomicMax
 #define add_i32 atomicAdd
 #define add_i64(at, value) atomicAdd((u64*)(at), (u64)(value))

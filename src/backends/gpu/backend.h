@@ -44,7 +44,7 @@ class GpuBackend : public Backend {
   Selection count(NonEmpty proof, Address mask, int64_t length, std::optional<int64_t> known) final;
   void compact(const CompactPlan& plan) final;
   void gather(const IndexPlan& plan) final;
-  void scatter(const IndexPlan& plan, bool adds) final;
+  void scatter(const IndexPlan& plan, std::optional<Reducer> reducer) final;
   void matmul(const MatmulPlan& plan) final;
 
   DeviceStats stats() const final;
@@ -92,7 +92,7 @@ class GpuBackend : public Backend {
   void* kernel_from(const std::string& source);
   void run(void* kernel, int64_t groups, Arguments& arguments);
   void run(const ProgramKernel& kernel, int64_t groups, Arguments& arguments);
-  void run_indexed(const IndexPlan& plan, IndexMode mode);
+  void run_indexed(const IndexPlan& plan, IndexMode mode, Reducer reducer = {});
 
   int64_t busy_groups_ = 1;
   /// Four words that the first fault fills in.

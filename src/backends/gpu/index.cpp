@@ -4,9 +4,10 @@
 
 namespace naught::gpu {
 
-void GpuBackend::run_indexed(const IndexPlan& plan, IndexMode mode) {
+void GpuBackend::run_indexed(const IndexPlan& plan, IndexMode mode, Reducer reducer) {
   const int indices = plan.strides.rank();
-  void* indexer = kernel<index_source>(mode, plan.dtype, indices, rank_capacity(plan.walk));
+  void* indexer =
+      kernel<index_source>(mode, reducer, plan.dtype, indices, rank_capacity(plan.walk));
   OperandForms forms;
   for (int k = 0; k < indices + 2; ++k) {
     forms.emplace_back(OperandForm{size_of(k < 2 ? plan.dtype : DType::int64)});
@@ -27,8 +28,9 @@ void GpuBackend::run_indexed(const IndexPlan& plan, IndexMode mode) {
 
 void GpuBackend::gather(const IndexPlan& plan) { run_indexed(plan, IndexMode::gather); }
 
-void GpuBackend::scatter(const IndexPlan& plan, bool adds) {
-  run_indexed(plan, adds ? IndexMode::add : IndexMode::write);
+void GpuBackend::scatter(const IndexPlan& plan, std::optional<Reducer> reducer) {
+  if (!reducer) return run_indexed(plan, IndexMode::write);
+  run_indexed(plan, reducer == Reducer::sum ? IndexMode::add : IndexMode::fold, *reducer);
 }
 
 }  // namespace naught::gpu

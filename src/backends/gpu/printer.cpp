@@ -144,12 +144,14 @@ std::string compact_source(int64_t element_size, bool spreads) {
          define("SPREADS", int{spreads}) + kMask + kCompact;
 }
 
-std::string index_source(IndexMode mode, DType dtype, int indices, int rank) {
+std::string index_source(IndexMode mode, Reducer reducer, DType dtype, int indices, int rank) {
   std::string list;
   for (int k = 0; k < indices; ++k) list += describe(" X({})", k + 2);
+  const bool computes = mode == IndexMode::add || mode == IndexMode::fold;
+  const std::string_view bits = raw_type(size_of(dtype));
   return walk_source(indices + 2, rank) + define("MODE", static_cast<int>(mode)) +
-         define("T",
-                mode == IndexMode::add ? type_name(real_of(dtype)) : raw_type(size_of(dtype))) +
+         define("T", computes ? type_name(real_of(dtype)) : bits) + define("BITS", bits) +
+         define("COMBINE(a, b)", describe(combine_pattern(reducer, dtype), "(a)", "(b)")) +
          define("PARTS", is_complex(dtype) ? 2 : 1) + define("INDICES(X)", list) + kIndex;
 }
 

@@ -29,7 +29,8 @@ std::string sort_source(DType dtype);
 std::string count_source();
 std::string compact_source(int64_t element_size, bool spreads);
 
-enum class IndexMode : uint8_t { gather, add, write };
-std::string index_source(IndexMode mode, DType dtype, int indices, int rank);
+enum class IndexMode : uint8_t { gather, add, write, fold };
+/// `reducer` is that of a fold.
+std::string index_source(IndexMode mode, Reducer reducer, DType dtype, int indices, int rank);
 
 }  // namespace naught::gpu

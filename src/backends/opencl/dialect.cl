@@ -38,6 +38,8 @@ FUNCTION ushort to_f16(float x) {
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #endif
 #define add_i64 atom_add
+#define exchange_u32 atomic_cmpxchg
+#define exchange_u64 atom_cmpxchg
 // Replaces `old`, read as Bits, by the expression `fresh`.
 #define UPDATE(Bits, exchange, at, fresh)                                     \
   for (Bits old = *(volatile GLOBAL Bits*)(at), seen;                         \

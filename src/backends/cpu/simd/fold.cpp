@@ -1,5 +1,8 @@
+#include "backends/cpu/simd/fold.h"
+
 #include <cmath>
-#include <limits>
+
+#include "backends/cpu/reducers.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/fold.cpp"
@@ -12,22 +15,6 @@ namespace naught::cpu::HWY_NAMESPACE {
 
 template <class T>
 using TotalOf = std::conditional_t<std::is_floating_point_v<T>, double, int64_t>;
-
-template <Reducer kReducer, class T>
-HWY_INLINE T combine(T a, T b) {
-  if constexpr (kReducer == Reducer::sum) return a + b;
-  if constexpr (kReducer == Reducer::prod) return a * b;
-  return kReducer == Reducer::max ? larger(a, b) : smaller(a, b);
-}
-
-template <Reducer kReducer, class T>
-constexpr T identity() {
-  using Limits = std::numeric_limits<T>;
-  constexpr T kHighest = Limits::has_infinity ? Limits::infinity() : Limits::max();
-  constexpr T kLowest = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-  if (kReducer == Reducer::sum || kReducer == Reducer::prod) return kReducer == Reducer::prod;
-  return kReducer == Reducer::max ? kLowest : kHighest;
-}
 
 /// Folds the first kWidth lanes into lane 0, as a tree.
 template <Reducer kReducer, int kWidth, class T>
@@ -132,12 +119,7 @@ FoldLoops fold_loops(DType type) {
 }
 
 FoldLoops fold_of(Reducer reducer, DType type) {
-  switch (reducer) {
-    case Reducer::sum: return fold_loops<Reducer::sum>(type);
-    case Reducer::prod: return fold_loops<Reducer::prod>(type);
-    case Reducer::max: return fold_loops<Reducer::max>(type);
-    default: return fold_loops<Reducer::min>(type);
-  }
+  return visit_reducer(reducer, [type]<Reducer kReducer>() { return fold_loops<kReducer>(type); });
 }
 
 }  // namespace naught::cpu::HWY_NAMESPACE

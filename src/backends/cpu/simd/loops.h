@@ -47,16 +47,6 @@ inline constexpr int64_t kUncachedBytes = 16 << 20;
 void stream(void* to, const void* from, int64_t bytes);
 void finish_streaming();
 
-/// Loops for one reducer and type. Totals are double for floating types and int64 for the others.
-struct FoldLoops {
-  /// totals[r] takes in each of the `length` values of row r.
-  void (*rows)(void* totals, const void* values, int64_t rows, int64_t length);
-  /// totals[i] takes in values[i].
-  void (*columns)(void* totals, const void* values, int64_t count);
-  void (*reset)(void* totals, int64_t count);
-};
-FoldLoops find_fold(Reducer reducer, DType type);
-
 /// Identifies the current target.
 uint64_t simd_target_id();
 

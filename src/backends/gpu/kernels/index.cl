@@ -6,6 +6,7 @@
 #define GATHER 0
 #define ADD 1
 #define WRITE 2
+#define FOLD 3
 
 typedef struct { i64 phase, writers_base, strides[OPERANDS - 2]; Walk walk; } Arguments;
 
@@ -26,6 +27,16 @@ KERNEL void run(GLOBAL T* dense, GLOBAL T* indexed, INDICES(BUFFER) GLOBAL i64* 
   UNROLL for (int part = 0; part < PARTS; ++part) {
     JOIN(add_, T)(indexed + at * PARTS + part, dense[cursor.at[0] * PARTS + part]);
   }
+#elif MODE == FOLD
+  GLOBAL BITS* target = (GLOBAL BITS*)(indexed + at);
+  const T value = dense[cursor.at[0]];
+  union { T value; BITS bits; } old, fresh;
+  BITS seen = *(volatile GLOBAL BITS*)target;
+  do {
+    old.bits = seen;
+    fresh.value = COMBINE(old.value, value);
+    if (fresh.bits != old.bits) seen = JOIN(exchange_, BITS)(target, old.bits, fresh.bits);
+  } while (seen != old.bits);
 #else
   GLOBAL i64* writer = writers + arguments.writers_base + at;
   if (arguments.phase == 0) *writer = 0;
