@@ -144,6 +144,12 @@ void read_argument(const Parameter& parameter, nb::handle object, Argument& argu
   for (const Kind kind : parameter.kinds) {
     if ((!object.is_none() || kind == Kind::subscript) && try_read(kind, object, argument)) return;
   }
+  if (parameter.name == "output_size" && is_sequence(object)) {
+    // In Paddle a None there keeps the axis, as -1 does in C++.
+    nb::list sizes;
+    for (const nb::handle size : object) size.is_none() ? sizes.append(-1) : sizes.append(size);
+    if (try_read(parameter.kinds[0], sizes, argument)) return;
+  }
   std::string expected;
   for (const Kind kind : parameter.kinds) {
     expected += describe("{}{}", expected.empty() ? "" : ", or ", expectation(kind));
