@@ -3,12 +3,11 @@
 #include <hwy/detect_targets.h>
 
 #if defined(__x86_64__)
-#include <xbyak/xbyak.h>
-
 #include <algorithm>
 #include <cstring>
 #include <map>
-#include <numbers>
+
+#include "backends/cpu/assembler/emitter.h"
 
 namespace naught::cpu {
 namespace {
@@ -16,26 +15,20 @@ namespace {
 using expr::Op;
 using Operation = Lowered::Operation;
 using Xbyak::Opmask;
-using Xbyak::Zmm;
 
 constexpr int kPrefetchBytes = 4096;
 constexpr size_t kLongestUnrolled = 16;
-constexpr size_t kMostHeldLiterals = 14;
-
-struct OutOfRegisters : std::exception {};
 
 /// The single- or the double-precision form of an instruction.
-#define NAUGHT_FLOAT(name, ...) (wide_ ? name##pd(__VA_ARGS__) : name##ps(__VA_ARGS__))
+#define NAUGHT_FLOAT(name, ...) (is_wide() ? name##pd(__VA_ARGS__) : name##ps(__VA_ARGS__))
 
 /// Floating values live in zmm registers and truth values in mask registers, from their first use
 /// to their last. It follows the System V calling convention.
-class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
+class Assembler final : public FusedLoop, private Emitter {
  public:
   Assembler(const Lowered& lowered, std::span<const Operation> operations, DType type,
             const std::vector<int>& results)
-      : CodeGenerator(32768 + 256 * operations.size(), Xbyak::DontSetProtectRWE),
-        lowered_(lowered),
-        wide_(type == DType::float64) {
+      : Emitter(32768 + 384 * operations.size(), type), lowered_(lowered) {
     const int64_t vector_lanes = 64 / size_of(type);
     lanes = operations.size() <= kLongestUnrolled ? kGroup : vector_lanes;
     find_reads(operations);
@@ -64,16 +57,10 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
     vzeroupper();
     ret();
     L(preamble);
-    for (const auto& [bits, index] : held_literals_) {
-      vbroadcastsd(Zmm(index), ptr[rip + literals_[bits]]);
-    }
+    load_held_literals();
     jmp(top, T_NEAR);
 
-    align(8);
-    for (auto& [bits, label] : literals_) {
-      L(label);
-      dq(bits);
-    }
+    emit_constants();
     setProtectModeRE();
     run = getCode<decltype(run)>();
   }
@@ -111,40 +98,13 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
                first_lane_ * lowered_.sizes[id]];
   }
 
-  /// A register that holds eight bytes repeated, throughout the loop; if one can be spared.
-  std::optional<int> hold_literal(uint64_t bits) {
-    if (const auto found = held_literals_.find(bits); found != held_literals_.end()) {
-      return found->second;
-    }
-    const int index = 31 - static_cast<int>(held_literals_.size());
-    if (held_literals_.size() == kMostHeldLiterals || index <= highest_used_) return std::nullopt;
-    free_vectors_ &= ~(1U << index);
-    return held_literals_[bits] = index;
-  }
-  Zmm literal(uint64_t bits, const Zmm& otherwise) {
-    if (const auto index = hold_literal(bits)) return Zmm(*index);
-    vbroadcastsd(otherwise, ptr[rip + literals_[bits]]);
-    return otherwise;
-  }
-  Zmm holding(double value) {
-    const uint64_t narrow = std::bit_cast<uint32_t>(static_cast<float>(value));
-    return literal(wide_ ? std::bit_cast<uint64_t>(value) : narrow << 32 | narrow, spare_);
-  }
-
-  int acquire_from(uint32_t& free) {
-    if (free == 0) throw OutOfRegisters();
-    const int index = std::countr_zero(free);
-    free &= free - 1;
-    highest_used_ = std::max(highest_used_, index);
-    return index;
-  }
   int acquire(int id) {
-    return held_[id] = acquire_from(is_truth(id) ? free_masks_ : free_vectors_);
+    return held_[id] = is_truth(id) ? acquire_from(free_masks_) : acquire_vector();
   }
   void release(int id) {
-    if (const auto held = held_.extract(id)) {
-      (is_truth(id) ? free_masks_ : free_vectors_) |= 1U << held.mapped();
-    }
+    const auto held = held_.extract(id);
+    if (held && is_truth(id)) free_masks_ |= 1U << held.mapped();
+    if (held && !is_truth(id)) release_vector(held.mapped());
   }
 
   /// The machine register of a value, loaded if this is its first use.
@@ -158,12 +118,12 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
       return *index;
     }
     const int index = acquire(id);
-    const Zmm vector = is_truth(id) ? spare_ : Zmm(index);
+    const Zmm vector = is_truth(id) ? spare : Zmm(index);
     const Xbyak::Xmm bytes(vector.getIdx());
     if (constant != nullptr) {
-      vbroadcastsd(vector, ptr[rip + literals_[bits]]);
+      load_literal(vector, bits);
     } else if (is_truth(id)) {
-      wide_ ? vmovq(bytes, memory_of(id)) : vmovups(bytes, memory_of(id));
+      is_wide() ? vmovq(bytes, memory_of(id)) : vmovups(bytes, memory_of(id));
     } else {
       vmovups(vector, memory_of(id));
       // Keeps an input coming while the steps after this one work on scratch memory.
@@ -175,10 +135,10 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
 
   void store(int id) {
     if (!is_truth(id)) return vmovups(memory_of(id), Zmm(held_.at(id)));
-    const Xbyak::Xmm bytes(spare_.getIdx());
-    const Xbyak::Xmm ones(literal(0x0101010101010101, spare_).getIdx());
+    const Xbyak::Xmm bytes(spare.getIdx());
+    const Xbyak::Xmm ones(literal(0x0101010101010101).getIdx());
     vmovdqu8(bytes | Opmask(held_.at(id)) | T_z, ones);
-    wide_ ? vmovq(memory_of(id), bytes) : vmovups(memory_of(id), bytes);
+    is_wide() ? vmovq(memory_of(id), bytes) : vmovups(memory_of(id), bytes);
   }
 
   void emit(const Operation& operation) {
@@ -213,9 +173,7 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
     const Zmm b(args[1]);
     const Zmm c(args[2]);
     const auto round = [&](uint8_t direction) { NAUGHT_FLOAT(vrndscale, out, a, 8 | direction); };
-    const auto with_sign_of = [&](const Zmm& sign) {
-      vpternlogd(out, sign, holding(-0.0), 0xd8);  // Where the third has a bit, the second.
-    };
+    if (const auto function = find_inline_function(operation.op)) return function(*this, out, a);
     switch (operation.op) {
       case Op::neg: return vxorps(out, a, holding(-0.0));
       case Op::abs: return vandnps(out, holding(-0.0), a);
@@ -223,7 +181,6 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
       case Op::floor: return round(1);
       case Op::ceil: return round(2);
       case Op::trunc: return round(3);
-      case Op::log: return emit_log(out, a);
       case Op::sqrt: return NAUGHT_FLOAT(vsqrt, out, a);
       case Op::sub: return NAUGHT_FLOAT(vsub, out, a, b);
       case Op::mul: return NAUGHT_FLOAT(vmul, out, a, b);
@@ -233,41 +190,18 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
         if (operation.args.size() == 2) return NAUGHT_FLOAT(vadd, out, a, b);
         vmovaps(out, c);
         return NAUGHT_FLOAT(vfmadd231, out, a, b);
-      case Op::copysign: vmovaps(out, a); return with_sign_of(b);
+      case Op::copysign: vmovaps(out, a); return copy_sign(out, b);
       case Op::sign:
         vmovaps(out, holding(1));
-        with_sign_of(a);
-        NAUGHT_FLOAT(vcmp, spare_mask_, a, holding(0), kEqualOrNaN);
+        copy_sign(out, a);
+        NAUGHT_FLOAT(vcmp, spare_mask, a, holding(0), kEqualOrNaN);
         break;
       default:
         // These give b if either is NaN.
         operation.op == Op::min ? NAUGHT_FLOAT(vmin, out, a, b) : NAUGHT_FLOAT(vmax, out, a, b);
-        NAUGHT_FLOAT(vcmp, spare_mask_, a, a, kNotEqual);
+        NAUGHT_FLOAT(vcmp, spare_mask, a, a, kNotEqual);
     }
-    NAUGHT_FLOAT(vblendm, out | spare_mask_, out, a);
-  }
-
-  /// float32 only, within 1.5 ulp. With x = m 2^e and m in [3/4, 3/2), log x = e log 2 + log m. The
-  /// instructions that split x also give the right answers for 0, infinities and negative numbers.
-  void emit_log(const Zmm& out, const Zmm& x) {
-    // A minimax fit of (log(1 + f) - f) / f^2, from the highest power down.
-    constexpr std::array kSeries{0.0541318543, -0.120673172, 0.1498391628, -0.168228179,
-                                 0.1997707784, -0.249934419, 0.3333354890, -0.500000596};
-    const int first = acquire_from(free_vectors_);
-    const int second = acquire_from(free_vectors_);
-    const Zmm f(first);
-    const Zmm e(second);
-    vgetmantps(f, x, 0xf);
-    vgetexpps(e, x);
-    vgetexpps(out, f);
-    vsubps(e, e, out);
-    vsubps(f, f, holding(1));
-    vmovaps(out, holding(kSeries[0]));
-    for (const double term : std::span(kSeries).subspan(1)) vfmadd213ps(out, f, holding(term));
-    vmulps(out, out, f);
-    vfmadd213ps(out, f, f);
-    vfmadd231ps(out, e, holding(std::numbers::ln2));
-    free_vectors_ |= 1U << first | 1U << second;
+    NAUGHT_FLOAT(vblendm, out | spare_mask, out, a);
   }
 
   enum Predicate : uint8_t {
@@ -279,21 +213,14 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
   };
 
   const Lowered& lowered_;
-  const bool wide_;
-  const Zmm spare_ = zmm0;
-  const Opmask spare_mask_ = k1;
   const std::array<Xbyak::Reg64, kMaxPointers> pointers_{rax, rcx, rdx, r8,  r9,  r10, r11,
                                                          rbx, rbp, r12, r13, r14, r15};
-  uint32_t free_vectors_ = ~1U;
   uint32_t free_masks_ = 0xfc;  // k0 cannot mask an instruction.
   std::vector<int> pointed_;
   std::map<int, int> uses_;
   std::map<int, int> held_;
-  std::map<uint64_t, int> held_literals_;
-  int highest_used_ = 0;
   /// Of the vector that is being assembled, within a turn of the loop.
   int64_t first_lane_ = 0;
-  std::map<uint64_t, Xbyak::Label> literals_;
 };
 
 }  // namespace
@@ -301,7 +228,7 @@ class Assembler final : public FusedLoop, private Xbyak::CodeGenerator {
 bool can_fuse(const Operation& operation, DType type) {
   if (simd_target_id() != HWY_AVX3) return false;
   const Op op = operation.op;
-  if (op == Op::log) return operation.type == type && type == DType::float32;
+  if (find_inline_function(op) != nullptr) return operation.type == type && type == DType::float32;
   if (op == Op::bit_not || (op >= Op::bit_and && op <= Op::bit_xor)) {
     return operation.type == DType::boolean;
   }

@@ -7,7 +7,7 @@
 
 // With AVX-512, a run of floating and boolean operations is assembled into one loop, in which the
 // values between them stay in registers. It gives the same bits as the loops that it replaces, but
-// for the float32 logarithm, which is written out here because a call costs more than it does.
+// for the float32 functions that assembler/functions.cpp writes out.
 
 namespace naught::cpu {
 
