@@ -25,6 +25,8 @@ inline Tensor operator>=(const Operand& x, const Operand& y) { return greater_eq
 inline Tensor operator&(const Operand& x, const Operand& y) { return bitwise_and(x, y); }
 inline Tensor operator|(const Operand& x, const Operand& y) { return bitwise_or(x, y); }
 inline Tensor operator^(const Operand& x, const Operand& y) { return bitwise_xor(x, y); }
+inline Tensor operator<<(const Tensor& x, const Operand& y) { return bitwise_left_shift(x, y); }
+inline Tensor operator>>(const Tensor& x, const Operand& y) { return bitwise_right_shift(x, y); }
 inline Tensor operator~(const Tensor& x) { return bitwise_not(x); }
 
 inline Tensor& operator+=(Tensor& x, const Operand& y) {

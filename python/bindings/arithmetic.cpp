@@ -25,6 +25,12 @@ nb::object combine(Binary function, nb::handle left, nb::handle right) {
   return nb::borrow(Py_NotImplemented);
 }
 
+/// An operator with its third parameter fixed.
+template <auto kFunction, auto kOption>
+Tensor fixed(const Operand& x, const Operand& y) {
+  return kFunction(x, y, kOption);
+}
+
 template <Binary kFunction>
 PyObject* binary(PyObject* left, PyObject* right) {
   return guarded([&] { return combine(kFunction, left, right); });
@@ -35,7 +41,7 @@ PyObject* unary(PyObject* self) {
   return guarded([&] { return wrap(kFunction(unwrap(self))); });
 }
 
-PyObject* positive(PyObject* self) { return Py_NewRef(self); }
+PyObject* itself(PyObject* self) { return Py_NewRef(self); }
 
 PyObject* power(PyObject* base, PyObject* exponent, PyObject* modulus) {
   return modulus == Py_None ? binary<pow>(base, exponent) : Py_NewRef(Py_NotImplemented);
@@ -62,19 +68,21 @@ PyObject* compare(PyObject* self, PyObject* other, int relation) {
 
 void add_arithmetic_slots(std::vector<PyType_Slot>& slots) {
   slots.insert(slots.end(), {
-                                slot(Py_nb_add, binary<add>),
-                                slot(Py_nb_subtract, binary<subtract>),
+                                slot(Py_nb_add, binary<fixed<add, 1>>),
+                                slot(Py_nb_subtract, binary<fixed<subtract, 1>>),
                                 slot(Py_nb_multiply, binary<multiply>),
-                                slot(Py_nb_true_divide, binary<divide>),
+                                slot(Py_nb_true_divide, binary<fixed<divide, std::nullopt>>),
                                 slot(Py_nb_floor_divide, binary<floor_divide>),
                                 slot(Py_nb_remainder, binary<remainder>),
                                 slot(Py_nb_and, binary<bitwise_and>),
                                 slot(Py_nb_or, binary<bitwise_or>),
                                 slot(Py_nb_xor, binary<bitwise_xor>),
+                                slot(Py_nb_lshift, binary<fixed<bitwise_left_shift, true>>),
+                                slot(Py_nb_rshift, binary<fixed<bitwise_right_shift, true>>),
                                 slot(Py_nb_power, power),
                                 slot(Py_nb_matrix_multiply, product),
                                 slot(Py_nb_negative, unary<neg>),
-                                slot(Py_nb_positive, positive),
+                                slot(Py_nb_positive, itself),
                                 slot(Py_nb_absolute, unary<abs>),
                                 slot(Py_nb_invert, unary<bitwise_not>),
                                 slot(Py_tp_richcompare, compare),

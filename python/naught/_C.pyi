@@ -135,6 +135,7 @@ class Tensor:
     __truediv__ = __rtruediv__ = __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = _binary
     __pow__ = __rpow__ = __matmul__ = __rmatmul__ = _binary
     __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = _binary
+    __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = _binary
 
     # The operators' method forms, and those added in Python that return a tensor.
     def __getattr__(self, name: str) -> Callable[..., Tensor]: ...

@@ -274,10 +274,6 @@ _MEMBERS = {
 }
 _ALIASES = {
     "clear_gradient": "clear_grad",
-    "floor_mod": "remainder",
-    "floor_mod_": "remainder_",
-    "mod": "remainder",
-    "mod_": "remainder_",
     "ndimension": "dim",
 }
 for _name, _member in _MEMBERS.items():

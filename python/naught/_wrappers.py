@@ -6,10 +6,6 @@ from naught import _ops
 from naught._C import Tensor, to_tensor
 from naught._extend import method_of
 
-mod = floor_mod = _ops.remainder
-mod_ = floor_mod_ = _ops.remainder_
-standard_normal = _ops.randn
-
 
 def _require_tensor(value: object, argument: str, caller: str) -> None:
     if not isinstance(value, Tensor):

@@ -5,6 +5,8 @@
 
 #include "base/element.h"
 #include "expr/builder.h"
+#include "expr/rules.h"
+#include "expr/special.h"
 
 namespace naught::expr {
 namespace {
@@ -50,13 +52,16 @@ Adjoint through_function(Op op, const Adjoint& g, const Value& x, const Value& r
     case Op::asinh: return g / hypot(x, 1);
     case Op::acosh: return g / (sqrt(x - 1) * sqrt(x + 1));
     case Op::atanh: return g / ((1 - x) * (1 + x));
+    case Op::lgamma: return g * polygamma(x, 0);
+    case Op::erfc: return -through_function(Op::erf, g, x, result);
     default: return g * (2 * std::numbers::inv_sqrtpi) * exp(-(x * x));
   }
 }
 
 /// The share of `g` for argument `k`; nothing where the instruction is flat in it.
-std::optional<Adjoint> through(Op op, int k, const Adjoint& g, const std::array<Value, 3>& args,
-                               const Value& result) {
+std::optional<Adjoint> through(const Instruction& instruction, int k, const Adjoint& g,
+                               const std::array<Value, 3>& args, const Value& result) {
+  const Op op = instruction.op;
   const Value& x = args[0];
   const Value& y = args[1];
   const Value& own = args[k];
@@ -86,6 +91,10 @@ std::optional<Adjoint> through(Op op, int k, const Adjoint& g, const std::array<
     case Op::hypot: return (g * (own / result)).only(result != 0);
     case Op::copysign: return k == 0 ? std::optional(g * (sign(x) * sign(result))) : std::nullopt;
     case Op::select: return g.only(k == 1 ? x : ~x);
+    case Op::ruled: {
+      const Value slope = k == 0 ? 0 : slopes_of(instruction, args[1], args[2], result)[k - 1];
+      return slope.is_literal() && slope.literal() == 0 ? std::nullopt : std::optional(g * slope);
+    }
     default: return std::nullopt;
   }
 }
@@ -126,7 +135,7 @@ Program differentiate(const Program& program, uint32_t wanted, Seed seed) {
     }
     for (int k = 0; k < 3 && instruction.args[k] != kNone; ++k) {
       if (!is_floating(args[k].type())) continue;
-      if (const auto share = through(instruction.op, k, *adjoints[id], args, values[id])) {
+      if (const auto share = through(instruction, k, *adjoints[id], args, values[id])) {
         add_to(instruction.args[k], *share);
       }
     }

@@ -16,7 +16,7 @@ namespace naught::expr {
 // clang-format off
 #define NAUGHT_TRANSCENDENTALS(X) \
   X(exp) X(expm1) X(log) X(log2) X(log10) X(log1p) X(sin) X(cos) X(tan) X(asin) X(acos) X(atan) \
-  X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf)
+  X(sinh) X(cosh) X(tanh) X(asinh) X(acosh) X(atanh) X(erf) X(erfc) X(lgamma)
 // clang-format on
 
 /// What a backend must implement. Instructions compute in bool, int32, int64, float32 and float64;
@@ -28,6 +28,7 @@ enum class Op : uint8_t {
   position,  ///< The element's row-major position in the launch
   cast,      ///< To bool, whether nonzero; from float to integer, the value is in range
   narrow,    ///< To the stored dtype `literal` and back
+  bit_cast,  ///< Between the integer and the floating type of one width
   neg,
   abs,
   sign,
@@ -55,7 +56,9 @@ enum class Op : uint8_t {
   bit_and,
   bit_or,
   bit_xor,
-  shift_right,  ///< Fills with zeros; the count is within the width
+  shift_left,   ///< The count is within the width
+  shift_right,  ///< Likewise; fills with zeros
+  gcd,          ///< Of integers read as unsigned
   eq,
   ne,
   lt,
@@ -64,9 +67,13 @@ enum class Op : uint8_t {
   // From here on, three.
   select,
   require,  ///< (ok, value, bound): `value` if ok; else 0, and the launch raises Fault `literal`
+  ruled,    ///< (value, x, y): `value`. `literal` points to the rule for its slopes; see rules.h
 };
 
-enum class Fault : uint8_t { none, index_out_of_range, division_by_zero };
+enum class Fault : uint16_t { none, index_out_of_range, division_by_zero, first_stated };
+/// The fault that raises a ValueError with `message`, a string literal. In it {0} and {1} stand for
+/// the value and the bound.
+Fault stated_fault(const char* message);
 [[noreturn]] void raise_fault(Fault fault, int64_t value, int64_t bound);
 
 inline constexpr int kNone = -1;

@@ -107,6 +107,13 @@ Value cast(const Value& x, DType dtype) {
   return x.builder().emit({Op::cast, type, {x.id(), kNone, kNone}});
 }
 Value truth(const Value& x) { return cast(x, DType::boolean); }
+Value reinterpreted(const Value& x) {
+  const bool wide = size_of(only_real(x).type()) == 8;
+  const DType integer = wide ? DType::int64 : DType::int32;
+  const DType floating = wide ? DType::float64 : DType::float32;
+  return x.builder().emit(
+      {Op::bit_cast, is_floating(x.type()) ? integer : floating, {x.id(), kNone, kNone}});
+}
 Value position_of(const Value& any) { return any.builder().position(); }
 
 Value operator-(const Value& x) {
@@ -129,6 +136,7 @@ Value operator/(const Value& x, const Value& y) {
 }
 Value floor_divide(const Value& x, const Value& y) { return divmod(x, y).first; }
 Value remainder(const Value& x, const Value& y) { return divmod(x, y).second; }
+Value gcd(const Value& x, const Value& y) { return binary(Op::gcd, abs(x), abs(y)); }
 
 Value pow(const Value& x, const Value& y) {
   if (either_complex(x, y)) return complex_pow(x, y);
@@ -163,15 +171,19 @@ NAUGHT_DEFINE(sqrt)
 NAUGHT_TRANSCENDENTALS(NAUGHT_DEFINE)
 #undef NAUGHT_DEFINE
 
+Value polynomial(const Value& x, std::span<const double> coefficients) {
+  Value sum = coefficients.back();
+  for (size_t k = coefficients.size() - 1; k-- > 0;) sum = sum * x + coefficients[k];
+  return sum;
+}
+
 Value sinc_series(const Value& x) {
   const int terms = x.type() == DType::float64 ? 13 : 8;  // Enough for the second derivative.
-  const Value square = only_real(x) * x;
-  const auto coefficient = [](int k) {
-    return std::pow(-std::numbers::pi * std::numbers::pi, k) / std::tgamma(2 * k + 2);
-  };
-  Value sum = coefficient(terms - 1);
-  for (int k = terms - 2; k >= 0; --k) sum = sum * square + coefficient(k);
-  return sum;
+  std::vector<double> series(terms);
+  for (int k = 0; k < terms; ++k) {
+    series[k] = std::pow(-std::numbers::pi * std::numbers::pi, k) / std::tgamma(2 * k + 2);
+  }
+  return polynomial(only_real(x) * x, series);
 }
 
 Value operator==(const Value& x, const Value& y) {
@@ -206,6 +218,7 @@ Value operator|(const Value& x, const Value& y) { return binary(Op::bit_or, x, y
 Value operator^(const Value& x, const Value& y) {
   return binary(Op::bit_xor, x, y, DType::boolean);
 }
+Value operator<<(const Value& x, const Value& count) { return binary(Op::shift_left, x, count); }
 Value operator>>(const Value& x, const Value& count) { return binary(Op::shift_right, x, count); }
 
 Value select(const Value& condition, const Value& x, const Value& y) {
@@ -220,6 +233,11 @@ Value require(const Value& ok, Fault fault, const Value& value, const Value& bou
   const auto [a, b] = unify(value, bound, DType::int64);
   return a.builder().emit(
       {Op::require, DType::int64, {ok.id(), a.id(), b.id()}, static_cast<int64_t>(fault)});
+}
+
+Value checked(const Value& x, const Value& ok, const char* message) {
+  const Value one = ok.builder().integer(1, DType::int64);
+  return select(require(ok, stated_fault(message), one, one), x, boolean(ok, false));
 }
 
 Value random_bits(const Value& counter, const Value& key) {

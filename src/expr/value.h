@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "expr/program.h"
 
 namespace naught::expr {
@@ -41,6 +43,8 @@ Value conj(const Value& x);
 /// To the type that `dtype` is computed in. Floats truncate and saturate, and NaN becomes 0.
 Value cast(const Value& x, DType dtype);
 Value truth(const Value& x);
+/// The bits of a floating number as the integer of its width, or the reverse.
+Value reinterpreted(const Value& x);
 /// The row-major position of the element that is being computed.
 Value position_of(const Value& any);
 
@@ -51,6 +55,8 @@ Value operator*(const Value& x, const Value& y);
 Value operator/(const Value& x, const Value& y);
 Value floor_divide(const Value& x, const Value& y);
 Value remainder(const Value& x, const Value& y);
+/// Never negative, but for the lowest integer, whose magnitude wraps.
+Value gcd(const Value& x, const Value& y);
 Value pow(const Value& x, const Value& y);
 Value min(const Value& x, const Value& y);
 Value max(const Value& x, const Value& y);
@@ -68,6 +74,8 @@ Value sqrt(const Value& x);
 #define NAUGHT_DECLARE(name) Value name(const Value& x);
 NAUGHT_TRANSCENDENTALS(NAUGHT_DECLARE)
 #undef NAUGHT_DECLARE
+/// The coefficients start with the constant one.
+Value polynomial(const Value& x, std::span<const double> coefficients);
 /// sin(pi x) / (pi x), for |x| <= 1/2.
 Value sinc_series(const Value& x);
 
@@ -87,13 +95,17 @@ Value operator~(const Value& x);
 Value operator&(const Value& x, const Value& y);
 Value operator|(const Value& x, const Value& y);
 Value operator^(const Value& x, const Value& y);
-/// Fills with zeros.
+/// The count must be within the width.
+Value operator<<(const Value& x, const Value& count);
+/// Likewise; fills with zeros.
 Value operator>>(const Value& x, const Value& count);
 
 /// Both sides are computed, but the side not taken adds nothing to a derivative, not even NaN.
 Value select(const Value& condition, const Value& x, const Value& y);
 /// `value` as int64 if `ok`; else the launch raises `fault`.
 Value require(const Value& ok, Fault fault, const Value& value, const Value& bound);
+/// x if `ok`; else the launch raises a ValueError with `message`, a string literal.
+Value checked(const Value& x, const Value& ok, const char* message);
 Value random_bits(const Value& counter, const Value& key);
 
 }  // namespace naught::expr

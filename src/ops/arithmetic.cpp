@@ -4,7 +4,10 @@
 
 #include "base/fail.h"
 #include "core/map.h"
+#include "naught/in_place.h"
+#include "naught/ops/activation.h"
 #include "naught/ops/manipulation.h"
+#include "naught/ops/math.h"
 #include "naught/selected_rows.h"
 
 namespace naught {
@@ -38,11 +41,66 @@ Tensor add_sparse(const Operand& x, const Operand& y) {
                       concat({first.value(), second.value()}), first.height());
 }
 
+Tensor scaled(const Tensor& x, const Operand& scale, const Operand& bias, bool bias_after_scale) {
+  static constinit const Formula kAfter(Domain::kNumeric,
+                                        [](Value x, Value a, Value b) { return x * a + b; });
+  static constinit const Formula kBefore(Domain::kNumeric,
+                                         [](Value x, Value a, Value b) { return (x + b) * a; });
+  const Formula& formula = bias_after_scale ? kAfter : kBefore;
+  if (!is_integer(x.dtype())) return map(formula, {x, scale, bias}, x.dtype());
+  // float32 would lose an integer's digits: whole factors stay integers, others use float64.
+  const auto whole = [](const Operand& operand) {
+    const double value = operand.scalar().to_double();
+    return !operand.is_tensor() && value == std::trunc(value) && std::abs(value) < 0x1p31;
+  };
+  if (whole(scale) && whole(bias)) {
+    return map(formula, {x, scale.scalar().to_int(), bias.scalar().to_int()});
+  }
+  return map(formula, {convert(x, DType::float64), scale, bias}, x.dtype());
+}
+
+Tensor activated(const Tensor& x, std::string_view name) {
+  if (name == "relu") return relu(x);
+  if (name == "relu6") return relu6(x);
+  if (name == "gelu") return gelu(x);
+  if (name == "sigmoid") return sigmoid(x);
+  if (name == "silu") return silu(x);
+  if (name == "softmax") return softmax(x);
+  if (name == "tanh") return tanh(x);
+  fail<ValueError>(
+      "act must be 'relu', 'relu6', 'gelu', 'sigmoid', 'silu', 'softmax' or 'tanh', not '{}'",
+      name);
+}
+
 }  // namespace
 
-Tensor add(const Operand& x, const Operand& y) {
+Tensor add(const Operand& x, const Operand& y, Scalar alpha) {
+  static constinit const Formula kWeighted(
+      Domain::kAny, [](Value x, Value y, Value alpha) { return x + alpha * y; });
   const Call call;
+  if (alpha.to_complex() != 1.0) return map(kWeighted, {x, y, alpha});
   return is_sparse(x) || is_sparse(y) ? add_sparse(x, y) : map(kSum, {x, y});
+}
+
+Tensor subtract(const Operand& x, const Operand& y, Scalar alpha) {
+  static constinit const Formula kPlain(Domain::kNumeric, [](Value x, Value y) { return x - y; });
+  static constinit const Formula kWeighted(
+      Domain::kNumeric, [](Value x, Value y, Value alpha) { return x + -alpha * y; });
+  const Call call;
+  return alpha.to_complex() == 1.0 ? map(kPlain, {x, y}) : map(kWeighted, {x, y, alpha});
+}
+
+Tensor divide(const Operand& x, const Operand& y, std::optional<std::string_view> rounding_mode) {
+  static constinit const Formula kPlain(Domain::kInexact, [](Value x, Value y) { return x / y; });
+  static constinit const Formula kTruncated(Domain::kNumeric, [](Value x, Value y) {
+    if (is_inexact(x.type())) return trunc(x / y);
+    return floor_divide(x, y) + ((remainder(x, y) != 0) & ((x < 0) ^ (y < 0)));
+  });
+  const Call call;
+  if (!rounding_mode) return map(kPlain, {x, y});
+  if (rounding_mode == "floor") return floor_divide(x, y);
+  if (rounding_mode == "trunc") return map(kTruncated, {x, y});
+  fail<ValueError>("rounding_mode must be None, 'floor' or 'trunc', not '{}'", *rounding_mode);
 }
 
 Tensor round(const Tensor& x, int64_t decimals) {
@@ -87,23 +145,51 @@ Tensor clip(const Tensor& x, const std::optional<Operand>& min, const std::optio
   return min ? map(kAtLeast, {x, *min}, dtype) : map(kAtMost, {x, *max}, dtype);
 }
 
-Tensor scale(const Tensor& x, const Operand& scale, const Operand& bias, bool bias_after_scale) {
-  static constinit const Formula kAfter(Domain::kNumeric,
-                                        [](Value x, Value a, Value b) { return x * a + b; });
-  static constinit const Formula kBefore(Domain::kNumeric,
-                                         [](Value x, Value a, Value b) { return (x + b) * a; });
+Tensor scale(const Tensor& x, const Operand& scale, const Operand& bias, bool bias_after_scale,
+             std::optional<std::string_view> act) {
   const Call call;
-  const Formula& formula = bias_after_scale ? kAfter : kBefore;
-  if (!is_integer(x.dtype())) return map(formula, {x, scale, bias}, x.dtype());
-  // float32 would lose an integer's digits: whole factors stay integers, others use float64.
-  const auto whole = [](const Operand& operand) {
-    const double value = operand.scalar().to_double();
-    return !operand.is_tensor() && value == std::trunc(value) && std::abs(value) < 0x1p31;
-  };
-  if (whole(scale) && whole(bias)) {
-    return map(formula, {x, scale.scalar().to_int(), bias.scalar().to_int()});
+  const Tensor result = scaled(x, scale, bias, bias_after_scale);
+  return act ? activated(result, *act) : result;
+}
+
+Tensor lerp(const Tensor& x, const Tensor& y, const Operand& weight) {
+  static constinit const Formula kLerp(Domain::kInexact,
+                                       [](Value a, Value b, Value t) { return a + t * (b - a); });
+  const Call call;
+  return map(kLerp, {x, y, weight});
+}
+
+Tensor add_n(const std::variant<Tensor, std::vector<Tensor>>& inputs) {
+  static constinit const Formula kSumOfFour(
+      Domain::kAny, [](Value a, Value b, Value c, Value d) { return a + b + c + d; });
+  const Call call;
+  const auto* only = std::get_if<Tensor>(&inputs);
+  const auto terms = only != nullptr ? std::span(only, 1) : std::get<std::vector<Tensor>>(inputs);
+  if (terms.empty()) fail<ValueError>("inputs must hold at least one tensor");
+  for (const Tensor& term : terms) {
+    if (term.shape() != terms[0].shape()) {
+      fail<ValueError>("inputs must have one shape, but hold {} and {}", terms[0].shape(),
+                       term.shape());
+    }
   }
-  return map(formula, {convert(x, DType::float64), scale, bias}, x.dtype());
+  Tensor total = terms.size() == 1 ? copy(terms[0], terms[0].dtype()) : terms[0];
+  size_t next = 1;
+  for (; next + 3 <= terms.size(); next += 3) {
+    total = map(kSumOfFour, {total, terms[next], terms[next + 1], terms[next + 2]});
+  }
+  for (; next < terms.size(); ++next) total = add(total, terms[next]);
+  return total;
+}
+
+Tensor increment(Tensor x, double value) {
+  const Call call;
+  return update(x, [&](const Tensor& old) { return scale(old, 1, value); });
+}
+
+Tensor positive(const Tensor& x) {
+  const Call call;
+  if (x.dtype() == DType::boolean) fail<TypeError>("{} is not supported", x.dtype());
+  return x;
 }
 
 }  // namespace naught

@@ -1,5 +1,6 @@
 #include "naught/ops/logic.h"
 
+#include "base/fail.h"
 #include "core/map.h"
 
 namespace naught {
@@ -15,7 +16,47 @@ Tensor everywhere(const Formula& test, Operands operands) {
   return reduce(test, operands, {.reducer = Reducer::min, .axes = AxisSet().set()});
 }
 
+/// Whether `count` is a shift that every machine defines. Narrow integers are shifted as int32.
+Value is_within_width(const Value& count) {
+  if (count.type() == DType::boolean) fail<TypeError>("{} is not supported", count.type());
+  return (count >= 0) & (count < 8.0 * static_cast<double>(size_of(count.type())));
+}
+
+Value shifted_right(const Value& x, const Value& count) {
+  const Value within = is_within_width(count);
+  return select(within, x >> select(within, count, 0), 0);
+}
+
 }  // namespace
+
+Tensor bitwise_left_shift(const Operand& x, const Operand& y, bool /*is_arithmetic*/) {
+  static constinit const Formula kLeft(Domain::kIntegral, [](Value x, Value count) {
+    const Value within = is_within_width(count);
+    return select(within, x << select(within, count, 0), 0);
+  });
+  const Call call;
+  return map(kLeft, {x, y});
+}
+
+Tensor bitwise_right_shift(const Operand& x, const Operand& y, bool is_arithmetic) {
+  static constinit const Formula kArithmetic(Domain::kIntegral, [](Value x, Value count) {
+    const Value sign = -(x < 0);
+    return shifted_right(x ^ sign, count) ^ sign;
+  });
+  static constinit const Formula kLogical(
+      Domain::kIntegral, [](Value x, Value count, Raw own_bits) {
+        return shifted_right(x & cast(own_bits, x.type()), count);
+      });
+  const Call call;
+  if (is_arithmetic) return map(kArithmetic, {x, y});
+  const int64_t width = 8 * size_of(kArithmetic.specialize({x, y}).outputs[0].dtype);
+  return map(kLogical, {x, y, static_cast<int64_t>(~uint64_t{0} >> (64 - width))});
+}
+
+Tensor is_empty(const Tensor& x) {
+  const Call call;
+  return filled({}, x.numel() == 0, DType::boolean, x.place());
+}
 
 Tensor isclose(const Tensor& x, const Tensor& y, double rtol, double atol, bool equal_nan) {
   const Call call;

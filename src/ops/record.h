@@ -34,6 +34,7 @@
 #include <utility>
 
 #include "core/map.h"
+#include "expr/special.h"
 #include "ops/registry.h"
 
 namespace naught {

@@ -19,7 +19,7 @@ from .harness.gradients import (
 )
 from .harness.operators import in_place_operator_of, operator_of, public_forms
 from .harness.verdicts import assert_close, assert_same_bits, check_outputs
-from .table import for_each_dtype
+from .table import ROWS_OF, for_each_dtype
 
 DTYPES = ("int32", "float32", "complex64")
 
@@ -54,7 +54,8 @@ def test_out(row, dtype):
 
 
 def has_in_place_form(row, dtype):
-    return in_place_operator_of(row)
+    # With rows of its own, as `uniform_` has, it is another operator.
+    return in_place_operator_of(row) and operator_of(row).key + "_" not in ROWS_OF
 
 
 def misfit(case):

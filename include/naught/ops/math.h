@@ -12,7 +12,12 @@ NAUGHT_UNARY(log, kUpdating, kInexact, "The natural logarithm of x.", log(x));
 NAUGHT_UNARY(log2, kUpdating, kInexact, "The logarithm of x to base 2.", log2(x));
 NAUGHT_UNARY(log10, kUpdating, kInexact, "The logarithm of x to base 10.", log10(x));
 NAUGHT_UNARY(log1p, kUpdating, kInexact, "log(1 + x), exact near 0.", log1p(x));
+NAUGHT_BINARY(logaddexp, kPure, kFloating, "log(exp(x) + exp(y)), without overflow.",
+              log_add_exp(x, y));
+NAUGHT_BINARY(hypot, kUpdating, kFloating, "sqrt(x^2 + y^2), without overflow.", hypot(x, y));
 
+NAUGHT_UNARY(deg2rad, kPure, kFloating, "x degrees in radians.", x * 0.017453292519943295);
+NAUGHT_UNARY(rad2deg, kPure, kFloating, "x radians in degrees.", x * 57.29577951308232);
 NAUGHT_UNARY(sin, kUpdating, kInexact, "The sine of x.", sin(x));
 NAUGHT_UNARY(cos, kUpdating, kInexact, "The cosine of x.", cos(x));
 NAUGHT_UNARY(tan, kUpdating, kInexact, "The tangent of x.", tan(x));

@@ -78,6 +78,7 @@ class Lowering {
     const auto& [op, type, args, literal] = instruction;
     const int64_t size = size_of(type);
     if (op == Op::constant) return constant(instruction);
+    if (op == Op::ruled) return lower(args[0]);
     if (op == Op::position) return compute({find_loop(op, type), {lowered_.position}, 0, op}, size);
     if (op == Op::load) {
       const Loop widen = find_widen(program_.inputs[instruction.input()].dtype, instruction.part());
@@ -103,7 +104,8 @@ class Lowering {
     }
     operation.loop =
         op == Op::cast ? find_cast(operation.type, type) : find_loop(op, operation.type);
-    operation.slow = operation.loop == nullptr || op == Op::random;
+    if (op == Op::bit_cast) operation.loop = find_copy(size);
+    operation.slow = operation.loop == nullptr || op == Op::random || op == Op::gcd;
     if (operation.loop == nullptr) operation.loop = find_math_loop(op, type);
     if (op == Op::require) operation.fault = static_cast<expr::Fault>(literal);
     return compute(operation, size);

@@ -31,6 +31,7 @@ FUNCTION void STORE_PACK(Pack* to, const Pack& pack) {
 #define bits_f32 __uint_as_float
 #define f32_bits __float_as_uint
 #define bits_f64 __longlong_as_double
+#define f64_bits __double_as_longlong
 #define count_bits __popc
 
 FUNCTION float from_f16(unsigned short x) {

@@ -21,6 +21,9 @@ std::string_view integer_pattern(Op op, DType type) {
     case Op::bit_and: return "{0} & {1}";
     case Op::bit_or: return "{0} | {1}";
     case Op::bit_xor: return "{0} ^ {1}";
+    case Op::bit_cast: return type == DType::int64 ? "f64_bits({0})" : "f32_bits({0})";
+    case Op::gcd: return "common_divisor(({3}){0}, ({3}){1})";
+    case Op::shift_left: return "({3}){0} << {1}";
     case Op::shift_right: return "({3}){0} >> {1}";
     case Op::random: return "threefry({0}, {1})";
     default: return {};
@@ -36,6 +39,8 @@ std::string_view pattern(Op op, DType type) {
   switch (op) {
     case Op::position: return "position";
     case Op::cast: return type == DType::boolean ? "{0} != 0" : "{0}";
+    case Op::bit_cast: return type == DType::float64 ? "bits_f64({0})" : "bits_f32({0})";
+    case Op::ruled: return "{0}";
     case Op::neg: return "-{0}";
     case Op::abs: return "fabs({0})";
     case Op::sign: return "{0} > 0 ? 1 : {0} < 0 ? -1 : {0}";

@@ -23,6 +23,7 @@ typedef ulong u64;
 #define bits_f32(x) as_float((uint)(x))
 #define f32_bits as_uint
 #define bits_f64(x) as_double((i64)(x))
+#define f64_bits as_long
 #define count_bits popcount
 
 FUNCTION float from_f16(ushort x) { return vload_half(0, (const half*)&x); }

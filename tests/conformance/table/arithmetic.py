@@ -1,14 +1,16 @@
 import numpy as np
 
 from ..harness import specials
-from ..harness.domains import ANY, NONZERO, POSITIVE, among, between
+from ..harness.domains import ANY, NONZERO, POSITIVE, TIED, UNIT, among, between
 from ..harness.dtypes import (
     ALL,
     BOOL,
     COMPLEX,
     FLOATING,
+    HALF,
     INEXACT,
     INTEGER,
+    INTEGRAL,
     NUMBERS,
     REAL,
     REAL_NUMBERS,
@@ -17,7 +19,7 @@ from ..harness.dtypes import (
     inexact,
     real_part,
 )
-from ..harness.row import Row, Slope, Unlike, binary, only, unary
+from ..harness.row import Row, Slope, Unlike, binary, each, only, unary
 
 
 def division(function):
@@ -40,11 +42,24 @@ def clip(x, min=None, max=None):
     return x if max is None else np.where(x > max, max, x)
 
 
-def scale(x, scale=1, bias=0, bias_after_scale=True):
-    return x * scale + bias if bias_after_scale else (x + bias) * scale
+def scale(x, scale=1, bias=0, bias_after_scale=True, act=None):
+    result = x * scale + bias if bias_after_scale else (x + bias) * scale
+    return {None: result, "relu": np.maximum(result, 0), "tanh": np.tanh(result)}[act]
+
+
+def rounded_quotient(x, y, rounding_mode):
+    if rounding_mode == "floor":
+        return np.floor_divide(x, y)
+    return (x - np.fmod(x, y)) // y if np.result_type(x, y).kind == "i" else np.trunc(x / y)
+
+
+def heaviside(x, y):
+    return np.where(x == 0, y, x > 0)
 
 
 TIE = [Slope([2, 2], [0.5, 0.5])]
+FIRST_AT_A_TIE = [Slope([[2, np.nan], [2, 2]], [[1, 0], [0, 1]])]
+ROUNDED_TWICE = {"conditioned": True, "specials": specials.none}
 LIMITS = [{"min": 1}, {"max": 2}, {"min": 1, "max": 3}, {}]
 SCALES = [{}, {"scale": 3, "bias": 2}, {"scale": 3, "bias": 2, "bias_after_scale": False}]
 
@@ -98,4 +113,27 @@ ROWS = [
     unary("scale", scale, INTEGER, POSITIVE, [{"scale": 2.5, "bias": 0.75}],
           specials=specials.none, paddle=[Unlike("Paddle truncates the scale and bias first")]),
     Row("scale", "a b, ()", scale, INEXACT, conditioned=True, specials=specials.none),
+    unary("scale", scale, ["float32", "float64"], ANY, only(act=("relu", "tanh")),
+          specials=specials.none),
+    binary("add", lambda x, y, alpha: x + alpha * y, NUMBERS, ANY, only(alpha=[3]), **ROUNDED_TWICE),
+    binary("subtract", lambda x, y, alpha: x - alpha * y, NUMBERS, ANY, only(alpha=[3]),
+           **ROUNDED_TWICE),
+    binary("divide", rounded_quotient, REAL_NUMBERS, (between(-9, 9), NONZERO),
+           only(rounding_mode=("floor", "trunc")), ulps=0, specials=specials.none,
+           paddle=[Unlike("Paddle has no gradient", gradient_only=True)]),
+    binary("fmax", np.fmax, REAL, ulps=0, signed_zeros=False, slopes=FIRST_AT_A_TIE),
+    binary("fmin", np.fmin, REAL, ulps=0, signed_zeros=False, slopes=FIRST_AT_A_TIE),
+    binary("heaviside", heaviside, REAL_NUMBERS, (TIED, ANY), ulps=0, differentiable=False,
+           slopes=[Slope([[0, 1], [3, 3]], [[0, 0], [1, 0]])]),
+    binary("gcd", lambda x, y: np.gcd(x * 1, y * 1), INTEGRAL, between(-60, 60)),
+    binary("lcm", lambda x, y: np.lcm(x * 1, y * 1), INTEGRAL, between(-11, 11), specials=specials.none),
+    Row("lerp", "a b, a b, a b | a 1, b, () | (), (), ()", lambda x, y, weight: x + weight * (y - x),
+        ALL, UNIT, result=inexact, elementwise=True, numbers=(2,), **ROUNDED_TWICE),
+    Row("add_n", "[a b, a b] | [a, a, a, a, a] | [()]", lambda inputs: sum(inputs),
+        (*INTEGRAL, "float32", "float64", *COMPLEX), **ROUNDED_TWICE),
+    Row("add_n", "[a b, a b] | [a, a, a, a]", lambda inputs: sum(inputs), HALF, **ROUNDED_TWICE),
+    Row("increment", "1 | () | a b", lambda x, value=1: x + value, ALL, ANY, each(value=[3]),
+        updates=[0], specials=specials.real,
+        paddle=[Unlike("Paddle has no gradient", gradient_only=True)]),
+    unary("positive", np.positive, NUMBERS, ulps=0),
 ]  # fmt: skip

@@ -1,14 +1,31 @@
 import numpy as np
 
 from ..harness import specials
-from ..harness.domains import ANY, TIED, among, mostly, with_zeros
-from ..harness.dtypes import ALL, INTEGRAL, REAL, always
+from ..harness.domains import ANY, TIED, among, between, mostly, with_zeros
+from ..harness.dtypes import ALL, INTEGER, INTEGRAL, REAL, always
 from ..harness.row import Row, binary, each, unary
 
 TRUTH = always("bool")
 SPARSE = with_zeros(ANY)
 NEAR = among(1, 1 + 2**-20, 1 + 2**-6, 2, 0, 2**-30)
 TOLERANCES = each(rtol=[0.1], atol=[1.5], equal_nan=[True])
+
+
+def shift_rows(dtype):
+    width = np.iinfo(dtype).bits
+
+    def left(x, y, is_arithmetic=True):
+        return np.where((y >= 0) & (y < width), x << y, 0)
+
+    def right(x, y, is_arithmetic=True):
+        count = np.where((y >= 0) & (y < width), y, 64)
+        unsigned = x.astype(f"uint{width}").astype("uint64")
+        return x >> count if is_arithmetic else (unsigned >> count.astype("uint64")).astype(int)
+
+    fields = [dtype], (between(-100, 100), between(-1, width + 1)), each(is_arithmetic=[False])
+    return binary("bitwise_left_shift", left, *fields), binary(
+        "bitwise_right_shift", right, *fields
+    )
 
 
 ROWS = [
@@ -38,4 +55,7 @@ ROWS = [
     Row("equal_all", "a b, a b | a, b | (), ()", np.array_equal, ALL, (among(1), mostly(1, 0)),
         result=TRUTH),
     Row("equal_all", "a b, a b | a, b | a, 1 a", np.array_equal, ALL, among(1), result=TRUTH),
+    *(row for dtype in INTEGER for row in shift_rows(dtype)),
+    unary("isreal", np.isreal, ALL, SPARSE, result=TRUTH),
+    Row("is_empty", "a b | ()", lambda x: x.size == 0, result=TRUTH),
 ]  # fmt: skip

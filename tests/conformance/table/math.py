@@ -8,6 +8,7 @@ from ..harness.dtypes import ALL, COMPLEX, INEXACT, INTEGER, REAL, inexact
 from ..harness.row import Slope, Unlike, binary, unary
 
 PI = 4 * np.arctan(np.longdouble(1))
+KEEPS_DTYPE = [Unlike("Paddle truncates the factor", ["bool", "uint8"])]
 TINY = scaled(ANY, 1e-4)
 
 
@@ -58,4 +59,9 @@ ROWS = [
     function("erf", special.erf, dtypes=REAL),
     function("sinc", sinc, dtypes=REAL, signed_zeros=False,
              slopes=[Slope([[0, 1, -2]], [[0, -1, -0.5]])]),
+    binary("logaddexp", np.logaddexp, REAL, result=inexact, conditioned=True, magnitude=1,
+           slopes=[Slope([[1, -inf, -inf], [1, 0, -inf]], [[0.5, 0, 0.5], [0.5, 1, 0.5]])]),
+    binary("hypot", np.hypot, REAL, NONZERO, result=inexact, slopes=[Slope([0, 0], [0, 0])]),
+    function("deg2rad", np.deg2rad, dtypes=REAL, paddle=KEEPS_DTYPE),
+    function("rad2deg", np.rad2deg, dtypes=REAL, paddle=KEEPS_DTYPE),
 ]  # fmt: skip

@@ -1,6 +1,7 @@
 #include <Random123/threefry.h>
 
 #include <cmath>
+#include <numeric>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/arithmetic.cpp"
@@ -70,6 +71,8 @@ Loop integer_loop(Op op) {
     case Op::position: return position_loop;
     case Op::div: return quotient_loop<T>;
     case Op::pow: return each<T, T, T>([](T a, T b) { return integer_power(a, b); });
+    case Op::gcd: return each<T, Unsigned, Unsigned>([](auto a, auto b) { return std::gcd(a, b); });
+    case Op::shift_left: return each<T, Unsigned, Unsigned>([](auto a, auto b) { return a << b; });
     case Op::shift_right: return each<T, Unsigned, Unsigned>([](auto a, auto b) { return a >> b; });
     case Op::random:
       return each<uint64_t, uint64_t, uint64_t>([](auto a, auto b) { return threefry(a, b); });

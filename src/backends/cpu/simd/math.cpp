@@ -129,7 +129,7 @@ Loop fmod_loop(DType type) { return scalar<2>(type, NAUGHT_SCALAR(fmod)); }
   X(tan, 1, u35, false)   X(asin, 1, u35, false)  X(acos, 1, u35, false)  X(atan, 1, u35, false) \
   X(sinh, 1, u10, true)   X(cosh, 1, u10, true)   X(tanh, 1, u35, false)  X(asinh, 1, u10, true) \
   X(acosh, 1, u10, true)  X(atanh, 1, u10, false) X(erf, 1, u10, false)   X(pow, 2, u10, true)   \
-  X(atan2, 2, u35, false) X(hypot, 2, u35, false)
+  X(atan2, 2, u35, false) X(hypot, 2, u35, false) X(erfc, 1, u15, false)  X(lgamma, 1, u10, true)
 // clang-format on
 
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2

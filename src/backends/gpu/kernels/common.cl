@@ -46,6 +46,15 @@ FUNCTION u64 integer_power(u64 base, u64 exponent) {
   return power;
 }
 
+FUNCTION u64 common_divisor(u64 a, u64 b) {
+  while (b != 0) {
+    const u64 rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return a;
+}
+
 // Threefry-2x32 with 20 rounds (Salmon, Moraes, Dror and Shaw, 2011).
 FUNCTION u64 threefry(u64 counter, u64 key) {
   const u32 keys[3] = {(u32)key, (u32)(key >> 32), (u32)key ^ (u32)(key >> 32) ^ 0x1bd11bdau};
