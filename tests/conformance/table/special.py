@@ -83,8 +83,10 @@ BETWEEN_POLES = Domain(
 NEAR_ONE = Domain(lambda rng, shape, *_: 1 - 10 ** rng.uniform(-15, -1, shape))
 
 ROWS = [
-    function("erfinv", odd(special.erfinv), UNIT, specials=lambda value: not 0 < abs(value) < 1e-300),
-    function("erfinv", special.erfinv, NEAR_ONE, dtypes=["float32", "float64"], differentiable=False,
+    function("erfinv", odd(special.erfinv), UNIT,
+             specials=lambda value: not 0 < abs(value) < 1e-300),
+    function("erfinv", special.erfinv, NEAR_ONE, dtypes=["float32", "float64"],
+             differentiable=False,
              specials=specials.none, paddle=[Unlike("Paddle loses digits near 1")]),
     function("logit", logit, PROBABILITY),
     function("logit", logit, PROBABILITY, only(eps=[0.125]), FLOATING,
@@ -104,6 +106,7 @@ ROWS = [
     *share_rows("gammaincc", special.gammaincc),
     function("i0", unscaled(special.i0e), between(-30, 30), ulps=10),
     function("i0e", special.i0e, between(-30, 30), ulps=10),
-    function("i1", unscaled(odd(special.i1e)), between(-30, 30), ulps=10, slopes=[Slope([0], [0.5])]),
+    function("i1", unscaled(odd(special.i1e)), between(-30, 30), ulps=10,
+             slopes=[Slope([0], [0.5])]),
     function("i1e", odd(special.i1e), between(-30, 30), ulps=10, slopes=[Slope([0], [0.5])]),
 ]  # fmt: skip
