@@ -8,7 +8,7 @@ from enum import Enum
 from math import prod
 from typing import Any
 
-from naught import _C, _dtypes
+from naught import _C, _dtypes, _ops
 from naught._C import SelectedRows, Tensor
 from naught._dtypes import DTypeLike
 from naught._extend import method_of
@@ -99,13 +99,6 @@ def _reverse_axes(x: Tensor) -> Tensor:
     return x.transpose(list(reversed(range(x.ndim))))
 
 
-def _swap_last_axes(x: Tensor) -> Tensor:
-    """A view with the last two axes swapped."""
-    if x.ndim < 2:
-        raise ValueError(f"mT: the tensor needs at least 2 axes, but has shape {x.shape}")
-    return x.transpose([*range(x.ndim - 2), x.ndim - 1, x.ndim - 2])
-
-
 def _storage_type(x: Tensor) -> VarType:
     """How the tensor is stored."""
     return VarType.SELECTED_ROWS if x.is_selected_rows() else VarType.DENSE_TENSOR
@@ -181,19 +174,6 @@ def _names_dtype(value: object) -> bool:
 
 
 @method
-def fill_(x: Tensor, value: Any) -> Tensor:
-    """Sets every element to `value`."""
-    x._overwrite(value)
-    return x
-
-
-@method
-def zero_(x: Tensor) -> Tensor:
-    """Sets every element to 0."""
-    return fill_(x, 0)
-
-
-@method
 def copy_(x: Tensor, other: Tensor, blocking: bool = False) -> Tensor:
     """Copies `other`, broadcast and converted, into x.
 
@@ -264,7 +244,7 @@ def _set_requires_grad(x: Tensor, requires_grad: bool) -> None:
 
 _MEMBERS = {
     "T": property(_reverse_axes),
-    "mT": property(_swap_last_axes),
+    "mT": property(_ops.transpose_matrices),
     "type": property(_storage_type),
     "requires_grad": property(lambda x: not x.stop_gradient, _set_requires_grad),
     "persistable": False,

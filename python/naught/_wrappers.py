@@ -1,5 +1,8 @@
-"""Functions that call an operator under another name, or with another shape of call."""
+"""Functions that take or return something other than an operator's tensors."""
 
+import operator
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from naught import _ops
@@ -23,19 +26,6 @@ def tolist(x: Tensor) -> Any:
     return x.tolist()
 
 
-def shape(input: Tensor) -> Tensor:
-    """The shape, as an int64 tensor."""
-    _require_tensor(input, "input", "shape")
-    return to_tensor(input.shape, "int64", input.place)
-
-
-@method_of(Tensor)
-def rank(input: Tensor) -> Tensor:
-    """The number of axes, as a 0-D int32 tensor."""
-    _require_tensor(input, "input", "rank")
-    return to_tensor(input.ndim, "int32", input.place)
-
-
 @method_of(Tensor)
 def mm(input: Tensor, mat2: Tensor, name: str | None = None) -> Tensor:
     """The same as matmul."""
@@ -48,7 +38,7 @@ def nonzero(
 ) -> Tensor | tuple[Tensor, ...]:
     """The positions of the nonzero elements: one to a row, or as a tensor for each axis."""
     positions = _ops.nonzero(x, out=out)
-    return tuple(positions.t()) if as_tuple else positions
+    return tuple(positions.unbind(1)) if as_tuple else positions
 
 
 @method_of(Tensor)
@@ -98,20 +88,46 @@ def assign(x: Any, output: Tensor | None = None) -> Tensor:
 
     `output` receives the copy. If it has no history, it takes the shape and dtype of x too.
     """
-    if _holds_tensor(x):
-        x = _stacked(x)
-    else:
+    if not _holds_tensor(x):
         import numpy as np
 
-        x = to_tensor(np.atleast_1d(x) if np.isscalar(x) else np.asarray(x))
-    if output is None:
-        return _ops.clone(x)
-    _require_tensor(output, "output", "assign")
-    if (output.shape, output.dtype) != (x.shape, x.dtype):
-        if not output.stop_gradient:
+        x = np.atleast_1d(x) if np.isscalar(x) else np.asarray(x)
+    result = _ops.assign(_stacked(x), output)
+    return result if output is None else output
+
+
+def _each(function: Callable[..., Any], inputs: Sequence[Any], name: str | None) -> Any:
+    """An operator on tensors or on data for them: one result, or else a list."""
+    if len(inputs) == 1 and isinstance(inputs[0], list | tuple) and _holds_tensor(inputs[0]):
+        inputs = inputs[0]
+    results = function(list(map(_stacked, inputs)), name=name)
+    return results if isinstance(results, Tensor) else list(results)
+
+
+def atleast_1d(*inputs: Any, name: str | None = None) -> Any:
+    """Each tensor, array or number, with a 0-D one viewed as [1]."""
+    return _each(_ops.atleast_1d, inputs, name)
+
+
+def atleast_2d(*inputs: Any, name: str | None = None) -> Any:
+    """Each tensor, array or number, with leading axes of size 1 if it has fewer than two."""
+    return _each(_ops.atleast_2d, inputs, name)
+
+
+def atleast_3d(*inputs: Any, name: str | None = None) -> Any:
+    """As atleast_2d, and then a matrix gets a last axis of size 1."""
+    return _each(_ops.atleast_3d, inputs, name)
+
+
+def broadcast_shape(x_shape: Sequence[int], y_shape: Sequence[int]) -> list[int]:
+    """The shape that two broadcast to. A size of -1 is unknown."""
+    pairs = zip_longest(reversed(x_shape), reversed(y_shape), fillvalue=1)
+    shape: list[int] = []
+    for pair in pairs:
+        known = set(map(operator.index, pair)) - {1, -1}
+        if len(known) > 1 or min(pair) < -1:
             raise ValueError(
-                f"assign: output takes gradients, so its shape {output.shape} and dtype "
-                f"{output.dtype.name} cannot change to {x.shape} and {x.dtype.name}"
+                f"broadcast_shape: shapes {list(x_shape)} and {list(y_shape)} do not broadcast"
             )
-        output.data = _ops.empty_like(x, device=output.place)
-    return output.copy_(x)
+        shape.insert(0, known.pop() if known else int(min(pair)))
+    return shape

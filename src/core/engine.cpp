@@ -4,6 +4,7 @@
 #include "base/fail.h"
 #include "core/leaf.h"
 #include "core/map.h"
+#include "core/sparse.h"
 #include "core/views.h"
 
 namespace naught {
@@ -84,6 +85,12 @@ class Engine {
   }
 
   void send(const Edge& edge, Tensor gradient) {
+    // A SelectedRows stays one only on its way straight into a leaf.
+    if (gradient.defined() && gradient.is_selected_rows()) {
+      auto* leaf = dynamic_cast<Leaf*>(edge.node.get());
+      if (leaf != nullptr && !leaf->observers && !aimed_) return leaf->add(std::move(gradient));
+      gradient = densified(gradient);
+    }
     Waiting& waiting = waiting_.try_emplace(edge.node->sequence, edge.node).first->second;
     accumulate(waiting.grads[edge.output], std::move(gradient));
   }

@@ -11,13 +11,32 @@ namespace {
 
 using Indices = std::vector<Tensor>;
 
-Shape lookup_shape(const Tensor& x, const Indices& indices) {
-  Shape shape = x.shape().slice(static_cast<int>(indices.size()), x.ndim());
+bool is_looked_up(const Indices& indices, int axis) {
+  return axis < std::ssize(indices) && indices[axis].defined();
+}
+
+/// The sizes or strides of what is broadcast against the indices.
+Shape walked(const Shape& all, const Indices& indices) {
+  Shape rest;
+  for (int axis = 0; axis < all.rank(); ++axis) {
+    if (!is_looked_up(indices, axis)) {
+      rest.push_back(all[axis]);
+    } else if (rest.rank() > 0) {
+      rest.push_back(1);
+    }
+  }
+  return rest;
+}
+
+Shape broadcast_with(Shape shape, const Indices& indices) {
   for (const Tensor& index : indices) {
-    check_same_device(array_of(x).backend(), array_of(index).backend());
-    shape = broadcast_shapes(shape, index.shape());
+    if (index.defined()) shape = broadcast_shapes(shape, index.shape());
   }
   return shape;
+}
+
+Shape lookup_shape(const Tensor& x, const Indices& indices) {
+  return broadcast_with(walked(x.shape(), indices), indices);
 }
 
 /// Runs `launch(backend, plan)` over the positions of `shape`.
@@ -26,14 +45,19 @@ void apply_indexed(const Shape& shape, const Tensor& dense, const Tensor& indexe
                    const Indices& indices, const Launch& launch) {
   const Array& whole = array_of(indexed);
   check_same_device(whole.backend(), array_of(dense).backend());
-  const auto looked_up = static_cast<int>(indices.size());
-  const int rank = whole.shape.rank();
-  const Array rest(whole, {whole.shape.slice(looked_up, rank), whole.strides.slice(looked_up, rank),
-                           whole.offset});
+  const Array rest(whole,
+                   {walked(whole.shape, indices), walked(whole.strides, indices), whole.offset});
   SmallVector<PlanSource, kMaxOperands> sources;
   sources.emplace_back(PlanSource{&array_of(dense), nullptr});
   sources.emplace_back(PlanSource{&rest, nullptr});
-  for (const Tensor& index : indices) sources.emplace_back(PlanSource{&array_of(index), nullptr});
+  Shape strides;
+  for (int axis = 0; axis < std::ssize(indices); ++axis) {
+    if (!indices[axis].defined()) continue;
+    const Array& index = array_of(indices[axis]);
+    check_same_device(whole.backend(), index.backend());
+    sources.emplace_back(PlanSource{&index, nullptr});
+    strides.push_back(whole.strides[axis]);
+  }
 
   const int64_t count = checked_count(shape);
   apply(
@@ -43,9 +67,8 @@ void apply_indexed(const Shape& shape, const Tensor& dense, const Tensor& indexe
         fail<IndexError>("a tensor of shape {} has no element to index", whole.shape);
       },
       [&](NonEmpty proof) {
-        launch(whole.backend(),
-               IndexPlan{Plan(proof, shape, sources), whole.strides.slice(0, looked_up),
-                         whole.dtype, Layout{whole.shape, whole.strides}.span()});
+        launch(whole.backend(), IndexPlan{Plan(proof, shape, sources), strides, whole.dtype,
+                                          Layout{whole.shape, whole.strides}.span()});
       });
 }
 
@@ -59,25 +82,19 @@ void launch_scatter(const Tensor& x, const Indices& indices, const Tensor& value
 Tensor written_gradient(const Tensor& gradient, const Indices& indices) {
   static constinit const Formula kIfSame(
       Domain::kAny, [](Raw a, Raw b, Value value) { return select(a == b, value, 0); });
-  const Shape shape = lookup_shape(gradient, indices);
+  // Along an axis where no index varies, one element decides for all.
+  Shape places = gradient.shape();
+  const Shape varying = broadcast_with(Shape::filled(places.rank(), 1), indices);
+  for (int axis = 0; axis < places.rank(); ++axis) {
+    if (is_looked_up(indices, axis) || varying[varying.rank() - places.rank() + axis] != 1)
+      continue;
+    places[axis] = std::min<int64_t>(places[axis], 1);
+  }
+  const Tensor winners = make_tensor(array_of(gradient).backend(), places, DType::int64);
+  const Shape shape = lookup_shape(winners, indices);
   const Tensor writers = reshaped(iota(shape.product(), gradient.place()), shape);
-  const Tensor winners = make_tensor(array_of(gradient).backend(), gradient.shape(), DType::int64);
   launch_scatter(winners, indices, writers);
   return map(kIfSame, {lookup(winners, indices), writers, lookup(gradient, indices)});
-}
-
-/// `scatter_into` on a copy.
-Tensor scattered(const Tensor& x, const Indices& indices, const Tensor& values) {
-  Tensor result = copy(x.detach(), x.dtype());
-  launch_scatter(result, indices, values);
-  record(result, {x, values}, [indices, shape = values.shape()](Backward& step) {
-    const Tensor& gradient = step.grad();
-    if (step.wants(0)) {
-      step.give(0, scattered(gradient, indices, filled({}, 0, gradient.dtype(), gradient.place())));
-    }
-    if (step.wants(1)) step.give(1, sum_to(written_gradient(gradient, indices), shape));
-  });
-  return result;
 }
 
 /// Zero where x did not give the extremum.
@@ -216,6 +233,20 @@ Tensor scatter_reduce(const Tensor& x, const Indices& indices, const Tensor& val
   return convert(result, x.dtype());
 }
 
+Tensor scattered(const Tensor& x, const Indices& indices, const Tensor& values) {
+  check_broadcasts_to(values.shape(), lookup_shape(x, indices));
+  Tensor result = copy(x.detach(), x.dtype());
+  launch_scatter(result, indices, values);
+  record(result, {x, values}, [indices, shape = values.shape()](Backward& step) {
+    const Tensor& gradient = step.grad();
+    if (step.wants(0)) {
+      step.give(0, scattered(gradient, indices, filled({}, 0, gradient.dtype(), gradient.place())));
+    }
+    if (step.wants(1)) step.give(1, sum_to(written_gradient(gradient, indices), shape));
+  });
+  return result;
+}
+
 void scatter_into(const Tensor& x, const Indices& indices, const Tensor& values) {
   check_broadcasts_to(values.shape(), lookup_shape(x, indices));
   if (check_write(x, {values})) {
@@ -224,6 +255,21 @@ void scatter_into(const Tensor& x, const Indices& indices, const Tensor& values)
   const Array& target = array_of(x);
   const bool shared = may_share_memory(target, array_of(values));
   launch_scatter(x, indices, shared ? copy(values, target.dtype) : convert(values, target.dtype));
+  target.storage->note_write();
+}
+
+void scatter_add_into(const Tensor& x, const Indices& indices, const Tensor& values,
+                      bool includes_self) {
+  check_broadcasts_to(values.shape(), lookup_shape(x, indices));
+  const Array& target = array_of(x);
+  if (check_write(x, {values}) || folded_as(target.dtype, Reducer::sum) != target.dtype ||
+      may_share_memory(target, array_of(values))) {
+    return map_into(x, kIdentity,
+                    {scatter_reduce(x, indices, values, Reducer::sum, includes_self)});
+  }
+  check_same_device(target.backend(), array_of(values).backend());
+  if (!includes_self) launch_scatter(x, indices, filled({}, 0, target.dtype, x.place()));
+  launch_scatter(x, indices, convert(values, target.dtype), Reducer::sum);
   target.storage->note_write();
 }
 

@@ -5,8 +5,9 @@
 #include "device/plan.h"
 #include "naught/tensor.h"
 
-// Gather and Scatter. With k indices, the first k axes of the indexed tensor are looked up, and the
-// rest are broadcast against the indices. Each index comes from `checked_index`.
+// Gather and Scatter. Index i looks up axis i of the indexed tensor, and comes from
+// `checked_index`. The other axes are broadcast against the indices. An undefined index leaves its
+// axis among those, and a looked-up axis after it then counts as one of size 1.
 
 namespace naught {
 
@@ -31,5 +32,10 @@ Tensor scatter_reduce(const Tensor& x, const std::vector<Tensor>& indices, const
 /// Writes `values`, broadcast, where a lookup would find them. On the CPU the last of several
 /// writes to one element wins.
 void scatter_into(const Tensor& x, const std::vector<Tensor>& indices, const Tensor& values);
+/// The same on a copy of x, whose dtype the values have.
+Tensor scattered(const Tensor& x, const std::vector<Tensor>& indices, const Tensor& values);
+/// `scatter_reduce` with the sum, in place.
+void scatter_add_into(const Tensor& x, const std::vector<Tensor>& indices, const Tensor& values,
+                      bool includes_self = true);
 
 }  // namespace naught

@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "core/map.h"
+#include "core/sparse.h"
 
 namespace naught {
 namespace {
@@ -62,16 +63,23 @@ std::unique_lock<std::mutex> Leaf::lock() {
 void Leaf::add(Tensor gradient) {
   if (frozen) return;
   const auto held = lock();
-  if (gradient_.defined()) {
+  if (gradient.is_selected_rows()) {
+    sparse_.emplace_back(gradient);
+  } else if (gradient_.defined()) {
     map_into(gradient_, kSum, {gradient_, gradient});
   } else {
     gradient_ = exclusive(std::move(gradient));
     impl_of(gradient_).history = {};
   }
+  if (!gradient_.defined()) return;
+  for (const SelectedRows& part : sparse_) add_rows(gradient_, part);
+  sparse_.clear();
 }
 
 std::optional<Tensor> Leaf::get(const Tensor& like) {
   const auto held = lock();
+  if (sparse_.size() > 1) sparse_ = {sparse_sum(sparse_)};
+  if (!sparse_.empty()) return sparse_[0];
   if (!gradient_.defined() && zero_) {
     gradient_ = filled(like.shape(), 0, like.dtype(), like.place());
   }
@@ -81,6 +89,7 @@ std::optional<Tensor> Leaf::get(const Tensor& like) {
 void Leaf::set(Tensor gradient) {
   const auto held = lock();
   std::swap(gradient_, gradient);
+  sparse_.clear();
   zero_ = false;
 }
 
@@ -89,6 +98,8 @@ void Leaf::clear(bool to_zero) {
   const auto held = lock();
   zero_ = to_zero && (zero_ || gradient_.defined());
   std::swap(gradient_, old);
+  if (sparse_.empty()) return;
+  sparse_ = to_zero ? std::vector{without_rows(sparse_[0])} : std::vector<SelectedRows>();
 }
 
 bool Tensor::stop_gradient() const { return !history_of(*this); }
@@ -115,7 +126,8 @@ void Tensor::set_data(const Tensor& other) {
       same_form && other.dtype() == dtype() && other.place() == place() ? std::nullopt : grad();
   if (gradient) {
     const bool kept = same_form && is_inexact(other.dtype());
-    impl_->leaf->set(kept ? convert(gradient->to(other.place()), other.dtype()) : Tensor());
+    impl_->leaf->set(kept ? convert(densified(*gradient).to(other.place()), other.dtype())
+                          : Tensor());
   }
   LongCall::wait_for_kernels();
   impl_->array = array_of(other);

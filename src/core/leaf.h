@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "core/node.h"
+#include "naught/selected_rows.h"
 
 namespace naught {
 
@@ -25,6 +26,8 @@ class Leaf final : public Node {
 
   std::mutex mutex_;
   Tensor gradient_;
+  /// While all that was added is sparse, it waits here in place of `gradient_`.
+  std::vector<SelectedRows> sparse_;
   /// Zeros are only written if someone asks to see them.
   bool zero_ = false;
 };

@@ -110,7 +110,7 @@ void become_view(Tensor& x, const std::function<Tensor(const Tensor&)>& view) {
   impl.array = array_of(result);
   if (base_of(impl)) {
     impl.history = history;
-  } else if (history) {
+  } else if (history || impl.history) {
     rewrite_history(impl, history);
   }
 }

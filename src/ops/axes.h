@@ -8,6 +8,9 @@
 
 namespace naught {
 
+/// The most tensors that an axis is cut into by count.
+inline constexpr int64_t kMaxPieces = 1 << 24;
+
 /// An axis that the tensor really has.
 inline int existing_axis(const Tensor& x, int64_t axis) {
   if (x.ndim() == 0) fail<ValueError>("a 0-D tensor has no axis {}", axis);

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "core/map.h"
 #include "core/views.h"
+#include "naught/in_place.h"
 #include "ops/shared_formulas.h"
 
 namespace naught {
@@ -22,6 +23,12 @@ int64_t arange_count(const Scalar& start, const Scalar& end, const Scalar& step,
     fail<ValueError>("cannot count the steps of {} from {} to {}", step, start, end);
   }
   return static_cast<int64_t>(std::max(count, 0.0L));
+}
+
+/// One of the values that part the way from start to stop into equal gaps.
+Value spaced(const Value& start, const Value& stop, const Value& gaps) {
+  const Value at = position_of(start);
+  return select(at == gaps, stop, start + at * ((stop - start) / gaps));
 }
 
 }  // namespace
@@ -87,12 +94,19 @@ Tensor arange(Scalar start, std::optional<Scalar> end, Scalar step, std::optiona
 }
 
 Tensor linspace(double start, double stop, int64_t num, std::optional<DType> dtype) {
-  static constinit const Formula kSpaced(Domain::kAny, [](Raw start, Raw stop, Raw gaps) {
-    const Value at = position_of(start);
-    return select(at == gaps, stop, start + at * ((stop - start) / gaps));
-  });
+  static constinit const Formula kSpaced(
+      Domain::kAny, [](Raw start, Raw stop, Raw gaps) { return spaced(start, stop, gaps); });
   const Call call;
   return generate(kSpaced, {start, stop, std::max<int64_t>(num, 2) - 1}, {num},
+                  dtype.value_or(get_default_dtype()), get_device());
+}
+
+Tensor logspace(double start, double stop, int64_t num, double base, std::optional<DType> dtype) {
+  static constinit const Formula kPowers(Domain::kAny, [](Raw start, Raw stop, Raw gaps, Raw base) {
+    return pow(base, spaced(start, stop, gaps));
+  });
+  const Call call;
+  return generate(kPowers, {start, stop, std::max<int64_t>(num, 2) - 1, base}, {num},
                   dtype.value_or(get_default_dtype()), get_device());
 }
 
@@ -105,9 +119,37 @@ Tensor eye(int64_t num_rows, std::optional<int64_t> num_columns, std::optional<D
              dtype.value_or(get_default_dtype()));
 }
 
+Tensor fill_(Tensor x, const Operand& value) {
+  const Call call;
+  overwrite(x, value);
+  return x;
+}
+
+Tensor zero_(Tensor x) {
+  const Call call;
+  return fill_(std::move(x), 0);
+}
+
 Tensor clone(const Tensor& x) {
   const Call call;
   return copy(x, x.dtype());
+}
+
+Tensor assign(const Tensor& x, std::optional<Tensor> output) {
+  const Call call;
+  if (!output) return clone(x);
+  if (output->shape() != x.shape() || output->dtype() != x.dtype()) {
+    if (!output->stop_gradient()) {
+      fail<ValueError>(
+          "output takes gradients, so its shape {} and dtype {} cannot change to {} and {}",
+          output->shape(), output->dtype(), x.shape(), x.dtype());
+    }
+    output->set_data(make_tensor(array_of(*output).backend(), x.shape(), x.dtype()));
+  }
+  // A leaf that collects gradients stays one.
+  Tensor target = output->is_leaf() && !output->stop_gradient() ? output->detach() : *output;
+  overwrite(target, x.to(output->place()));
+  return *output;
 }
 
 Tensor contiguous(const Tensor& x) {
@@ -128,6 +170,17 @@ Tensor astype(const Tensor& x, DType dtype) {
 Tensor numel(const Tensor& x) {
   const Call call;
   return filled({}, x.numel(), DType::int64, x.place());
+}
+
+Tensor shape_tensor(const Tensor& input) {
+  const Call call("shape");
+  const DeviceGuard guard(input.place());
+  return Tensor::from_host(input.shape().begin(), {input.ndim()}, DType::int64);
+}
+
+Tensor rank_tensor(const Tensor& input) {
+  const Call call("rank");
+  return filled({}, input.ndim(), DType::int32, input.place());
 }
 
 }  // namespace naught

@@ -153,6 +153,12 @@ Tensor without_leading_ones(const Tensor& value) {
 
 }  // namespace
 
+std::pair<Tensor, std::vector<Tensor>> resolve_subscript(const Tensor& x,
+                                                         const std::vector<Tensor>& entries) {
+  Subscript subscript(x, {entries.begin(), entries.end()});
+  return {std::move(subscript.view), std::move(subscript.indices)};
+}
+
 Tensor getitem(const Tensor& x, const std::vector<Index>& indices) {
   const Call call;
   if (const Tensor* mask = whole_mask(x, indices)) return compress(x, *mask);
@@ -164,13 +170,9 @@ void setitem(Tensor& x, const std::vector<Index>& indices, const Operand& value)
   static constinit const Formula kReplace(
       Domain::kAny, [](Raw mask, Value fresh, Value old) { return select(mask, fresh, old); });
   const Call call;
-  const Tensor values = value.is_tensor() ? without_leading_ones(value.tensor())
-                                          : filled({}, value.scalar(), x.dtype(), x.place());
-  if (is_complex(values.dtype()) && !is_complex(x.dtype())) {
-    fail<TypeError>("cannot write {} values into a {} tensor", values.dtype(), x.dtype());
-  }
+  const Tensor values = without_leading_ones(value_for(x, value));
   if (const Tensor* mask = whole_mask(x, indices); mask != nullptr && values.ndim() == 0) {
-    return map_into(x, kReplace, {*mask, convert(values, x.dtype()), x});
+    return map_into(x, kReplace, {*mask, values, x});
   }
   const Subscript subscript(x, indices);
   if (subscript.indices.empty()) return map_into(subscript.view, kIdentity, {values});

@@ -1,6 +1,7 @@
 #include "naught/optimizer.h"
 
 #include "core/map.h"
+#include "core/sparse.h"
 
 namespace naught {
 
@@ -15,10 +16,13 @@ void sgd_step(const std::vector<Tensor>& parameters, double learning_rate, doubl
   for (const Tensor& parameter : parameters) {
     const std::optional<Tensor> gradient = parameter.grad();
     if (!gradient) continue;
-    if (weight_decay == 0) {
+    if (weight_decay == 0 && gradient->is_selected_rows()) {
+      const SelectedRows sparse(*gradient);
+      add_rows(parameter, sparse.with_value(map(kPlain, {0, sparse.value(), learning_rate})));
+    } else if (weight_decay == 0) {
       map_into(parameter, kPlain, {parameter, *gradient, learning_rate});
     } else {
-      map_into(parameter, kDecayed, {parameter, *gradient, learning_rate, weight_decay});
+      map_into(parameter, kDecayed, {parameter, densified(*gradient), learning_rate, weight_decay});
     }
   }
 }

@@ -9,6 +9,7 @@
 #include "device/routines/one_hot.h"
 #include "naught/ops/manipulation.h"
 #include "naught/ops/reduction.h"
+#include "ops/axes.h"
 #include "ops/positions.h"
 #include "ops/shared_formulas.h"
 
@@ -19,35 +20,7 @@ constinit const Formula kWhere(Domain::kAny, [](Raw condition, Value x, Value y)
   return select(condition, x, y);
 });
 
-void check_mask(const Tensor& mask, std::string_view name) {
-  if (mask.dtype() != DType::boolean) {
-    fail<TypeError>("{} must be bool, not {}", name, mask.dtype());
-  }
-}
-
-/// Looks `index` up along `axis`; it has the rank of x, and the other axes broadcast.
-Tensor lookup_along(const Tensor& x, const Tensor& index, int axis) {
-  const Tensor checked = checked_index(index, x.shape()[axis]);
-  return lookup(axis == 0 ? x : swapped(unsqueezed(x, 0), 0, axis + 1), {checked});
-}
-
 }  // namespace
-
-std::vector<Tensor> true_positions(const Tensor& mask, std::optional<int64_t> known_count) {
-  static constinit const Formula kCoordinate(Domain::kAny,
-                                             [](Value flat, Value stride, Value size) {
-                                               return remainder(floor_divide(flat, stride), size);
-                                             });
-  const Tensor flat =
-      compress(reshaped(iota(mask.numel(), mask.place()), mask.shape()), mask, known_count);
-  if (mask.ndim() == 1) return {flat};
-  const Shape strides = contiguous_strides(mask.shape());
-  std::vector<Tensor> positions(mask.ndim());
-  for (int axis = 0; axis < mask.ndim(); ++axis) {
-    positions[axis] = map(kCoordinate, {flat, strides[axis], mask.shape()[axis]});
-  }
-  return positions;
-}
 
 Tensor where(const Tensor& condition, const Operand& x, const Operand& y) {
   const Call call;
@@ -57,10 +30,9 @@ Tensor where(const Tensor& condition, const Operand& x, const Operand& y) {
 
 Tensor masked_fill(const Tensor& x, const Tensor& mask, const Operand& value) {
   const Call call;
-  check_mask(mask, "mask");
   const Tensor fill_value = value.is_tensor() ? convert(value.tensor(), x.dtype())
                                               : filled({}, value.scalar(), x.dtype(), x.place());
-  return map(kWhere, {mask, fill_value, x});
+  return map(kWhere, {convert(mask, DType::boolean), fill_value, x});
 }
 
 Tensor masked_select(const Tensor& x, const Tensor& mask) {
@@ -84,9 +56,7 @@ Tensor index_select(const Tensor& x, const Tensor& index, int64_t axis) {
                      x.shape(), index.shape());
   }
   const int along = normalize_axis(axis, x.ndim());
-  Shape spread = Shape::filled(x.ndim(), 1);
-  spread[along] = index.numel();
-  return lookup_along(x, reshaped(index, spread), along);
+  return lookup(x, slices_along(x, checked_index(index, x.shape()[along]), along));
 }
 
 Tensor gather(const Tensor& x, const Tensor& index, std::optional<int64_t> axis) {
@@ -97,26 +67,73 @@ Tensor gather(const Tensor& x, const Tensor& index, std::optional<int64_t> axis)
   return index_select(x, column ? squeeze(index, 1) : index, along);
 }
 
+Tensor gather_nd(const Tensor& x, const Tensor& index) {
+  const Call call;
+  const Coordinates at(x, index);
+  return lookup(at.source, at.indices);
+}
+
+Tensor take(const Tensor& x, const Tensor& index, std::string_view mode) {
+  static constinit const Formula kWrapped(
+      Domain::kIntegral, [](Value at, Raw size) { return remainder(at, max(size, 1)); });
+  static constinit const Formula kClipped(
+      Domain::kIntegral, [](Value at, Raw size) { return max(min(at, size - 1), 0); });
+  const Call call;
+  if (mode != "raise" && mode != "wrap" && mode != "clip") {
+    fail<ValueError>("mode must be 'raise', 'wrap' or 'clip', not '{}'", mode);
+  }
+  const int64_t size = x.numel();
+  const Tensor positions =
+      mode == "raise" ? index
+                      : map(mode == "wrap" ? kWrapped : kClipped, {index, size}, DType::int64);
+  return lookup(reshaped(x, {size}), {checked_index(positions, size)});
+}
+
 Tensor take_along_axis(const Tensor& arr, const Tensor& indices, int64_t axis, bool broadcast) {
   const Call call;
   const int along = normalize_axis(axis, arr.ndim());
   if (arr.ndim() == 0 && indices.ndim() == 0) {
-    return lookup_along(unsqueezed(arr, 0), indices, 0);
+    return lookup(unsqueezed(arr, 0), {checked_index(indices, 1)});
   }
-  Tensor source = arr;
-  bool fits = indices.ndim() == arr.ndim();
-  for (int other = 0; fits && other < arr.ndim(); ++other) {
-    const int64_t have = arr.shape()[other];
-    const int64_t want = indices.shape()[other];
-    if (other == along || have == want) continue;
-    fits = broadcast ? have == 1 || want == 1 : want < have;
-    if (fits && !broadcast) source = narrowed(source, other, 0, want);
+  return lookup(arr, elements_along(arr, indices, along, broadcast));
+}
+
+Tensor index_sample(const Tensor& x, const Tensor& index) {
+  const Call call;
+  if (x.ndim() != 2 || index.ndim() != 2 || x.shape()[0] != index.shape()[0]) {
+    fail<ValueError>("x and index must be matrices of equally many rows, not of shapes {} and {}",
+                     x.shape(), index.shape());
   }
-  if (!fits) {
-    fail<ValueError>("indices of shape {} do not suit shape {} apart from axis {}", indices.shape(),
-                     arr.shape(), along);
+  return take_along_axis(x, index, 1);
+}
+
+Tensor multiplex(const std::vector<Tensor>& inputs, const Tensor& index) {
+  const Call call;
+  const Tensor choices = stack(inputs);
+  require_rank(inputs[0], "each input", 1);
+  const int64_t rows = index.numel();
+  if (index.ndim() == 0 || index.shape()[0] != rows || rows > choices.shape()[1]) {
+    fail<ValueError>("index must be a column of at most {} rows, not of shape {}",
+                     choices.shape()[1], index.shape());
   }
-  return lookup_along(source, indices, along);
+  const Tensor chosen = checked_index(index, choices.shape()[0]);
+  return lookup(narrowed(choices, 1, 0, rows), slices_along(inputs[0], chosen, 0));
+}
+
+Tensor gather_tree(const Tensor& ids, const Tensor& parents) {
+  const Call call;
+  if (ids.ndim() != 3 || ids.shape() != parents.shape()) {
+    fail<ValueError>("ids and parents must both be [steps, batch, beams], not {} and {}",
+                     ids.shape(), parents.shape());
+  }
+  const Shape& shape = ids.shape();
+  const Tensor beams = copy(broadcast(iota(shape[2], ids.place()), shape), DType::int64);
+  const auto at = [](const Tensor& x, int64_t step) { return narrowed(x, 0, step, 1); };
+  for (int64_t step = shape[0] - 1; step > 0; --step) {
+    const Tensor earlier = checked_index(at(parents, step), shape[2], /*wraps=*/false);
+    map_into(at(beams, step - 1), kIdentity, {lookup(earlier, {{}, {}, at(beams, step)})});
+  }
+  return lookup(ids, {{}, {}, beams});
 }
 
 Tensor one_hot(const Tensor& x, int64_t num_classes) {

@@ -109,7 +109,9 @@ def mismatched_cases(row):
 
 @for_each_row(lambda row: "," in row.pattern and not (row.is_factory or row.prepare))
 def test_an_empty_operand_is_still_validated(row):
+    # No index into an empty axis is valid, and that may be found first.
+    errors = (ValueError, IndexError) if issubclass(IndexError, row.raises) else ValueError
     for case in mismatched_cases(lenient(row)):
         if case.error:
             with noting(case):
-                check_refused(case, ValueError)
+                check_refused(case, errors)

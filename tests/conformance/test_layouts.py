@@ -28,7 +28,7 @@ LAYOUTS = {
 def laid_out(row, dtype, source=cases):
     for plain in source(row, dtype, patterns.vectorised):
         for name, (prepare, load) in LAYOUTS.items():
-            if any(x.shape for x in plain.arrays.values()):
+            if row.any_layout and any(x.shape for x in plain.arrays.values()):
                 free = (i for i in plain.arrays if not (row.prepare or row.domain(i).structured))
                 changes = {i: prepare(plain.operands[i]) for i in free if prepare}
                 yield name, plain.with_operands(changes) if changes else plain, prepare, load

@@ -1,7 +1,12 @@
+#include <cstring>
+
 #include "backends/cpu/backend.h"
 #include "backends/cpu/reducers.h"
+#include "backends/cpu/simd/loops.h"
 #include "backends/cpu/threads.h"
 #include "base/element.h"
+#include "base/small_vector.h"
+#include "naught/cpu.h"
 
 namespace naught::cpu {
 namespace {
@@ -9,99 +14,213 @@ namespace {
 constexpr int kDense = 0;
 constexpr int kIndexed = 1;
 constexpr int kFirstIndex = 2;
-constexpr int64_t kCost = 8;
 
-/// Calls `move(dense, indexed)` on the pair of elements at each position in [begin, end).
-template <class T, class Move>
-void walk(const IndexPlan& plan, int64_t begin, int64_t end, const Move& move) {
-  const Plan& walk = plan.walk;
-  const int last = walk.rank - 1;
-  const int indices = plan.strides.rank();
-  const auto step = [&](int operand) { return walk.operands[operand].strides[last]; };
-  const int64_t dense_step = step(kDense);
-  const int64_t indexed_step = step(kIndexed);
-  bool whole_rows = true;
-  for (int k = 0; k < indices; ++k) whole_rows &= step(kFirstIndex + k) == 0;
+constexpr int64_t kLine = 64;
+/// Rows lie anywhere, so the processor cannot guess the next. We ask for the start of a later one.
+constexpr int64_t kRowsAhead = 8;
+constexpr int64_t kLinesAhead = 8;
 
-  std::array<int64_t, kMaxOperands> at{};
-  int64_t rows_left = 0;
-  for (int64_t position = begin; position < end;) {
-    int64_t count = walk.extents[last];
-    if (rows_left-- > 0) {
-      for (int k = 0; k < walk.operand_count; ++k) at[k] += walk.operands[k].strides[last - 1];
-    } else {
-      for (int k = 0; k < walk.operand_count; ++k) at[k] = walk.offset_at(k, position);
-      // From the start of a row, the next ones are a step away.
-      const bool at_start = position % count == 0 && last > 0;
-      rows_left =
-          at_start ? walk.extents[last - 1] - 1 - position / count % walk.extents[last - 1] : 0;
-      count -= position % count;
+using Range = std::pair<int64_t, int64_t>;
+
+/// One operand in a rectangle of the walk's last two axes.
+template <class T>
+struct Sheet {
+  Sheet(const Plan& walk, int operand, int64_t position)
+      : start(walk.operands[operand].address.as<T>() + walk.offset_at(operand, position)),
+        row_step(walk.rank > 1 ? walk.operands[operand].strides[walk.rank - 2] : 0),
+        step(walk.operands[operand].strides[walk.rank - 1]) {}
+
+  T& operator()(int64_t row, int64_t column) const { return start[row * row_step + column * step]; }
+
+  T* start;
+  int64_t row_step;
+  int64_t step;
+};
+
+/// Whether no index changes along the last axis.
+bool moves_whole_rows(const Plan& walk) {
+  bool whole = walk.rank > 1;
+  for (int k = kFirstIndex; k < walk.operand_count; ++k) {
+    whole &= walk.operands[k].strides[walk.rank - 1] == 0;
+  }
+  return whole;
+}
+
+// A move takes a pair of elements, or of contiguous rows.
+
+struct Read {
+  bool streams;
+
+  template <class T>
+  void operator()(T& dense, const T& indexed) const {
+    dense = indexed;
+  }
+  template <class T>
+  void operator()(T* dense, const T* indexed, int64_t count) const {
+    if (streams) return stream(dense, indexed, count * sizeof(T));
+    std::memcpy(dense, indexed, count * sizeof(T));
+  }
+};
+
+struct Replace {
+  template <class T>
+  void operator()(const T& dense, T& indexed) const {
+    indexed = dense;
+  }
+  template <class T>
+  void operator()(const T* dense, T* indexed, int64_t count) const {
+    std::memcpy(indexed, dense, count * sizeof(T));
+  }
+};
+
+template <Reducer kReducer>
+struct Fold {
+  template <class T>
+  void operator()(const T& dense, T& indexed) const {
+    indexed = combine<kReducer>(indexed, dense);
+  }
+  template <class T>
+  void operator()(const T* __restrict dense, T* __restrict indexed, int64_t count) const {
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; ++i) indexed[i] = combine<kReducer>(indexed[i], dense[i]);
+  }
+};
+
+/// `jump(row, column)` is the offset that the indices add. Rows that start outside `share` of the
+/// indexed operand, which begins at `origin`, are left to another thread.
+template <class T, class Jump, class Move>
+void move_rows(Sheet<T> dense, Sheet<T> indexed, int64_t rows, int64_t columns, const T* origin,
+               Range share, Jump jump, Move move) {
+  const auto bytes = static_cast<int64_t>(columns * sizeof(T));
+  const bool contiguous = dense.step == 1 && indexed.step == 1 && bytes >= kLine / 2;
+  const auto own_row = [&](int64_t row) {
+    T* start = &indexed(row, 0) + jump(row, 0);
+    return start - origin >= share.first && start - origin < share.second ? start : nullptr;
+  };
+  for (int64_t row = 0; row < rows; ++row) {
+    if (const T* later = row + kRowsAhead < rows ? own_row(row + kRowsAhead) : nullptr) {
+      for (int64_t at = 0; at < std::min(bytes, kLinesAhead * kLine); at += kLine) {
+        __builtin_prefetch(reinterpret_cast<const std::byte*>(later) + at);
+      }
     }
-    count = std::min(count, end - position);
-    T* dense = walk.operands[kDense].address.as<T>() + at[kDense];
-    T* indexed = walk.operands[kIndexed].address.as<T>() + at[kIndexed];
-    const auto index = [&](int k) {
-      return walk.operands[kFirstIndex + k].address.as<int64_t>() + at[kFirstIndex + k];
-    };
-    const auto jump = [&](int64_t i) {
-      int64_t offset = 0;
-      for (int k = 0; k < indices; ++k) {
-        offset += index(k)[i * step(kFirstIndex + k)] * plan.strides[k];
-      }
-      return offset;
-    };
-
-    if (whole_rows) {
-      indexed += jump(0);
-      for (int64_t i = 0; i < count; ++i) move(dense[i * dense_step], indexed[i * indexed_step]);
-    } else if (indices == 1) {
-      const int64_t* positions = index(0);
-      const int64_t index_step = step(kFirstIndex);
-      const int64_t stride = plan.strides[0];
-      for (int64_t i = 0; i < count; ++i) {
-        move(dense[i * dense_step], indexed[i * indexed_step + positions[i * index_step] * stride]);
-      }
+    T* start = own_row(row);
+    if (start == nullptr) continue;
+    if (contiguous) {
+      move(&dense(row, 0), start, columns);
     } else {
-      for (int64_t i = 0; i < count; ++i) {
-        move(dense[i * dense_step], indexed[i * indexed_step + jump(i)]);
-      }
+      for (int64_t i = 0; i < columns; ++i) move(dense(row, i), start[i * indexed.step]);
     }
-    position += count;
   }
 }
 
-/// Threads share out the outermost axis if it leads to separate destinations. Writes to one
-/// element then keep their order.
+template <class T, class Jump, class Move>
+void move_elements(Sheet<T> dense, Sheet<T> indexed, int64_t rows, int64_t columns, Jump jump,
+                   Move move) {
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t i = 0; i < columns; ++i) move(dense(row, i), (&indexed(row, i))[jump(row, i)]);
+  }
+}
+
+/// The usual case of that: positions along one contiguous row into another.
 template <class T, class Move>
-void scatter_with(const IndexPlan& plan, const Move& move) {
-  const int64_t shares = plan.walk.operands[kIndexed].strides[0] != 0 ? plan.walk.extents[0] : 1;
-  const int64_t share = plan.walk.count / shares;
-  parallel_for(shares, plan.walk.count * kCost, [&](int64_t begin, int64_t end) {
-    walk<T>(plan, begin * share, end * share, move);
+void move_within_rows(Sheet<T> dense, Sheet<T> indexed, Sheet<int64_t> index, int64_t rows,
+                      int64_t columns, Move move) {
+  for (int64_t row = 0; row < rows; ++row) {
+    T* __restrict own = &dense(row, 0);
+    T* __restrict other = &indexed(row, 0);
+    const int64_t* __restrict positions = &index(row, 0);
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < columns; ++i) move(own[i], other[positions[i]]);
+  }
+}
+
+/// Moves the pair of elements at each of the walk's `positions`.
+template <class T, class Move>
+void walk(const IndexPlan& plan, Range positions, Range share, Move move) {
+  const Plan& walk = plan.walk;
+  const int64_t width = walk.extents[walk.rank - 1];
+  const int64_t height = walk.rank > 1 ? walk.extents[walk.rank - 2] : 1;
+  const bool whole_rows = moves_whole_rows(walk);
+  const T* origin = walk.operands[kIndexed].address.as<T>();
+  for (int64_t at = positions.first; at < positions.second;) {
+    const int64_t left = positions.second - at;
+    const int64_t columns = std::min(width - at % width, left);
+    const int64_t rows = columns < width ? 1 : std::min(height - at / width % height, left / width);
+    const Sheet<T> dense(walk, kDense, at);
+    const Sheet<T> indexed(walk, kIndexed, at);
+    SmallVector<Sheet<int64_t>, kMaxRank> indices;
+    for (int k = kFirstIndex; k < walk.operand_count; ++k) indices.emplace_back(walk, k, at);
+    at += rows * columns;
+
+    const auto run = [&](auto jump) {
+      if (!whole_rows) return move_elements(dense, indexed, rows, columns, jump, move);
+      move_rows(dense, indexed, rows, columns, origin, share, jump, move);
+    };
+    if (indices.size() != 1) {
+      run([&](int64_t row, int64_t column) {
+        int64_t offset = 0;
+        for (int k = 0; k < plan.strides.rank(); ++k) {
+          offset += indices[k](row, column) * plan.strides[k];
+        }
+        return offset;
+      });
+    } else if (plan.strides[0] == 1 && indices[0].step == 1 && dense.step == 1 &&
+               indexed.step == 0) {
+      move_within_rows(dense, indexed, indices[0], rows, columns, move);
+    } else {
+      run([index = indices[0], stride = plan.strides[0]](int64_t row, int64_t column) {
+        return index(row, column) * stride;
+      });
+    }
+  }
+}
+
+int64_t work_of(const Plan& walk) { return walk.count * (moves_whole_rows(walk) ? 2 : 8); }
+
+/// Each element is written by one thread, so the writes to it keep their order. Threads share out
+/// the outermost axis if it leads to separate destinations; or else the destination itself, each
+/// passing over the others' rows.
+template <class T, class Move>
+void scatter_with(const IndexPlan& plan, Move move) {
+  constexpr int64_t kMaxSharers = 8;
+  const Plan& all = plan.walk;
+  if (all.operands[kIndexed].strides[0] != 0) {
+    const int64_t each = all.count / all.extents[0];
+    return parallel_for(all.extents[0], work_of(all), [&](int64_t begin, int64_t end) {
+      walk<T>(plan, {begin * each, end * each}, plan.span, move);
+    });
+  }
+  const bool long_rows =
+      moves_whole_rows(all) && all.extents[all.rank - 1] * sizeof(T) >= 2 * kLine;
+  const int64_t shares = long_rows ? std::min<int64_t>(get_num_threads(), kMaxSharers) : 1;
+  const int64_t low = plan.span.first;
+  const int64_t each = ceil_div(plan.span.second - low, shares);
+  parallel_for(shares, work_of(all), [&](int64_t begin, int64_t end) {
+    walk<T>(plan, {0, all.count}, {low + begin * each, low + end * each}, move);
   });
 }
 
 }  // namespace
 
 void gather(const IndexPlan& plan) {
-  parallel_for(plan.walk.count, plan.walk.count * kCost, [&](int64_t begin, int64_t end) {
-    visit_size(size_of(plan.dtype), [&]<class T>() {
-      walk<T>(plan, begin, end, [](T& dense, const T& indexed) { dense = indexed; });
-    });
+  const Plan& all = plan.walk;
+  const int64_t size = size_of(plan.dtype);
+  const Read read{all.count * size >= kUncachedBytes &&
+                  all.extents[all.rank - 1] * size % kLine == 0};
+  parallel_for(all.count, work_of(all), [&](int64_t begin, int64_t end) {
+    visit_size(size, [&]<class T>() { walk<T>(plan, {begin, end}, plan.span, read); });
+    if (read.streams) finish_streaming();
   });
 }
 
 void scatter(const IndexPlan& plan, std::optional<Reducer> reducer) {
   if (!reducer) {
-    return visit_size(size_of(plan.dtype), [&]<class T>() {
-      scatter_with<T>(plan, [](const T& dense, T& indexed) { indexed = dense; });
-    });
+    return visit_size(size_of(plan.dtype), [&]<class T>() { scatter_with<T>(plan, Replace()); });
   }
   visit_computed(plan.dtype, [&]<class T>() {
     visit_reducer(*reducer, [&]<Reducer kReducer>() {
       if constexpr (kReducer == Reducer::sum || !kIsComplex<T>) {
-        scatter_with<T>(
-            plan, [](const T& dense, T& indexed) { indexed = combine<kReducer>(indexed, dense); });
+        scatter_with<T>(plan, Fold<kReducer>());
       }
     });
   });

@@ -96,6 +96,8 @@ class Row:
     # The positions of floating outputs that are outside the graph.
     constant_outputs: Sequence[int] = ()
     slopes: Sequence[Slope] = ()
+    # False where the result depends on how the operands lie in memory.
+    any_layout: bool = True
     # A limit on sizes, for an operator whose cost grows faster than its operands.
     longest: float = math.inf
     # False where a vendor's library does the work, and threads may change the bits.

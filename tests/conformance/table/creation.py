@@ -1,7 +1,7 @@
 import numpy as np
 
 from ..harness import specials
-from ..harness.domains import ANY, POSITIVE, SHAPE, SIZE
+from ..harness.domains import ANY, POSITIVE, SHAPE, SIZE, constant
 from ..harness.dtypes import ALL, COMPLEX, FLOATING, HALF, INEXACT, REAL, SIGNED, always
 from ..harness.row import Row, each, factory, only
 
@@ -18,6 +18,10 @@ def linspace(start, stop, num):
     return np.linspace(start, stop, num, dtype=np.longdouble).astype(float)
 
 
+def logspace(start, stop, num, base=10.0):
+    return base ** linspace(start, stop, num)
+
+
 def eye(num_rows, num_columns=None):
     return np.eye(num_rows, num_columns)
 
@@ -25,6 +29,10 @@ def eye(num_rows, num_columns=None):
 def like(name, reference, keywords=None, **options):
     variants = [variant | (keywords or {}) for variant in each(dtype=("int32", "float64"))]
     return Row(name, SHAPES, reference, ALL, ANY, variants, ulps=0, differentiable=False, **options)
+
+
+def cast(*fields, **options):
+    return Row("cast", *fields, reshapes=True, **options)
 
 
 def is_nan(value):
@@ -53,15 +61,28 @@ ROWS = [
             variants=[{"start": 3, "stop": -0.7, "num": num} for num in (0, 1, 2, 67, 70_001)]),
     factory("linspace", "", linspace, ALL,
             variants=[{"start": 0, "stop": 10, "num": 5} | dtype for dtype in ({}, DEFAULT_DTYPE)]),
+    factory("logspace", "", logspace, FLOATING, ulps=16,
+            variants=[{"start": 3, "stop": -0.7, "num": num} | base
+                      for num in (0, 1, 67) for base in each(base=[2.0])]),
+    factory("logspace", "", logspace, ALL,
+            variants=[{"start": 0, "stop": 2, "num": 3} | dtype for dtype in ({}, DEFAULT_DTYPE)]),
+    Row("fill_", SHAPES, lambda x, value: np.full(x.shape, value), variants=only(value=(3, 0.0)),
+        ulps=0),
+    Row("zero_", SHAPES, np.zeros_like, ulps=0),
+    Row("assign", SHAPES, np.copy, ulps=0),
+    Row("assign", "a b, a b | a, b 2", lambda x, output: x, ALL, (ANY, constant(ANY)), ulps=0,
+        updates=[1]),
+    Row("shape", "a b c | ()", lambda x: np.array(x.shape, int), result=always("int64")),
+    Row("rank", SHAPES, np.ndim, result=always("int32")),
     factory("eye", "a, b | a", eye, ALL, SIZE, [{}, DEFAULT_DTYPE], longest=301),
     Row("clone", SHAPES, np.copy, ulps=0),
     Row("contiguous", SHAPES, np.copy, ulps=0),
-    Row("cast", SHAPES, np.copy, ALL, ANY, only(dtype=("bool", "float32", "float64", *COMPLEX)),
+    cast(SHAPES, np.copy, ALL, ANY, only(dtype=("bool", "float32", "float64", *COMPLEX)),
         ulps=0, elementwise=True),
     # By way of float32, which can move a value that is nearly half way to the other neighbour.
-    Row("cast", SHAPES, np.copy, ALL, ANY, only(dtype=HALF), ulps=1, elementwise=True),
-    Row("cast", "a", np.copy, ALL, ANY, only(dtype=SIGNED), specials=specials.none),
-    Row("cast", "a", np.nan_to_num, REAL, POSITIVE, only(dtype=("uint8", *SIGNED)),
+    cast(SHAPES, np.copy, ALL, ANY, only(dtype=HALF), ulps=1, elementwise=True),
+    cast("a", np.copy, ALL, ANY, only(dtype=SIGNED), specials=specials.none),
+    cast("a", np.nan_to_num, REAL, POSITIVE, only(dtype=("uint8", *SIGNED)),
         elementwise=True, specials=is_nan),
     Row("astype", SHAPES, np.copy, ALL, ANY, only(dtype=("bool", "float64", "complex128")), ulps=0),
     Row("numel", SHAPES, np.size, result=always("int64")),

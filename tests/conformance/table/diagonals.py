@@ -2,7 +2,7 @@ import numpy as np
 
 from ..harness.domains import SIZE
 from ..harness.dtypes import INTEGER
-from ..harness.row import each, factory
+from ..harness.row import Unlike, each, factory, only
 from .manipulation import moves
 
 
@@ -35,6 +35,17 @@ def fill_diagonal_tensor(x, y, offset=0, dim1=0, dim2=1):
     return diagonal_scatter(x, y, offset, dim1, dim2)
 
 
+def fill_diagonal_(x, value, offset=0, wrap=False):
+    *rows, column = np.indices(x.shape)
+    row = rows[0] % (x.shape[-1] + 1) if wrap else rows[0]
+    on_it = np.all([each == rows[0] for each in rows], 0) & (column == row + offset)
+    return np.where(on_it & (row < x.shape[-1] if wrap else True), value, x)
+
+
+def triangle(reference):
+    return lambda x, diagonal=0: reference(x, diagonal)
+
+
 def triangle_indices(name, reference):
     def positions(row, col=None, offset=0):
         return np.array(reference(row, offset, col))
@@ -60,8 +71,13 @@ ROWS = [
     moves("fill_diagonal_tensor", "a a, a", fill_diagonal_tensor, longest=301),
     moves("fill_diagonal_tensor", "3 a 4, a 2", fill_diagonal_tensor,
           [{"offset": 2, "dim1": 0, "dim2": 2}]),
-    moves("tril", "a b | a b c", lambda x, diagonal=0: np.tril(x, diagonal), each(diagonal=OFFSETS)),
-    moves("triu", "a b | a b c", lambda x, diagonal=0: np.triu(x, diagonal), each(diagonal=OFFSETS)),
+    moves("fill_diagonal_", "3*a b", fill_diagonal_,
+          [{"value": 1, "offset": k, "wrap": wrap} for k in (0, 1, -1) for wrap in (False, True)],
+          paddle=[Unlike("Paddle stops where the main diagonal does",
+                         when=lambda case: case.keywords["offset"] < 0)]),
+    moves("fill_diagonal_", "a a a", fill_diagonal_, only(value=[1]), longest=41),
+    moves("tril", "a b | a b c", triangle(np.tril), each(diagonal=OFFSETS)),
+    moves("triu", "a b | a b c", triangle(np.triu), each(diagonal=OFFSETS)),
     triangle_indices("tril_indices", np.tril_indices),
     triangle_indices("triu_indices", np.triu_indices),
 ]  # fmt: skip

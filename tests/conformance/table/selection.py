@@ -1,7 +1,7 @@
 import numpy as np
 
 from ..harness import specials
-from ..harness.domains import ANY, MASK, NOTHING, among, between, indices, with_zeros
+from ..harness.domains import ANY, MASK, NOTHING, Domain, among, between, indices, with_zeros
 from ..harness.dtypes import ALL, INTEGER, always
 from ..harness.row import Row, Unlike, each, only
 
@@ -23,6 +23,44 @@ def take_along_axis(arr, indices, axis, broadcast=True):
         cuts[axis] = slice(None)
         arr = arr[tuple(cuts)]
     return np.take_along_axis(arr, indices, axis)
+
+
+def gather_nd(x, index):
+    x = x[None]
+    at = (np.zeros(index.shape[:-1], int), *np.moveaxis(index, -1, 0))
+    check_positions(x.shape, at)
+    return x[at]
+
+
+def check_positions(shape, at):
+    """NumPy looks at the indices only when the result has elements."""
+    if any(np.any(index >= size) for size, index in zip(shape, at, strict=False)):
+        raise IndexError
+
+
+def take_flat(x, index, mode="raise"):
+    return np.take(x, index, mode=mode)
+
+
+def multiplex(inputs, index):
+    return np.stack(inputs)[index[:, 0], np.arange(len(index))]
+
+
+def gather_tree(ids, parents):
+    out, beams = np.empty_like(ids), np.indices(ids.shape[1:])[1]
+    for step in reversed(range(len(ids))):
+        out[step] = np.take_along_axis(ids[step], beams, 1)
+        beams = np.take_along_axis(parents[step], beams, 1)
+    return out
+
+
+def coordinates(*letters):
+    """Positions in these axes, along the last axis."""
+
+    def draw(rng, shape, dtype, sizes):
+        return rng.integers(0, [max(sizes[letter], 1) for letter in letters][: shape[-1]], shape)
+
+    return Domain(draw, "int64", structured=True)
 
 
 def one_hot(x, num_classes=-1):
@@ -63,6 +101,16 @@ ROWS = [
           only(axis=[0])),
     takes("take_along_axis", "a 3, b 2", take_along_axis, indices("a"),
           [{"axis": 0, "broadcast": False}]),
+    takes("gather_nd", "a b 2, c 2 | a b, 2 c 1 | a b, 2", gather_nd, coordinates("a", "b")),
+    takes("gather_nd", "a b, c 0", gather_nd, Domain(ANY.draw, "int32"),
+          paddle=[Unlike("Paddle gives x no gradient", gradient_only=True)]),
+    takes("take", "a 2, b c | a, ()", take_flat, indices("a", from_end=True)),
+    takes("take", "a 2, b", take_flat, Domain(between(-20, 20).draw, "int32"),
+          only(mode=("wrap", "clip"))),
+    takes("index_sample", "a b, a c", lambda x, index: take_along_axis(x, index, 1), indices("b")),
+    selects("multiplex", "[a b, a b, a b], a 1", multiplex,
+            (ANY, ANY, ANY, Domain(between(0, 2).draw, "int32"))),
+    takes("gather_tree", "a b c, a b c", gather_tree, indices("c"), longest=301),
     Row("one_hot", "a b | ()", one_hot, INTEGER, between(0, 4), each(num_classes=[5, 9]),
         result=always("float32"), specials=specials.none),
     Row("one_hot", "a", one_hot, INTEGER, among(-1, 3), only(num_classes=[0, 3]),
