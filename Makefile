@@ -11,7 +11,7 @@ PYTEST := $(PYTHON) -m pytest -q -n auto
 JOBS := $(shell nproc)
 
 TOOLS := g++ cmake ninja-build ccache python3-dev python3-venv
-LIBRARIES := libhwy-dev libsleef-dev libdnnl-dev libopenblas-openmp-dev librandom123-dev libfmt-dev \
+LIBRARIES := libhwy-dev libsleef-dev libdnnl-dev libopenblas-openmp-dev libfmt-dev \
   libxbyak-dev
 OPENCL := ocl-icd-opencl-dev libclblast-dev pocl-opencl-icd
 

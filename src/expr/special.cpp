@@ -129,6 +129,34 @@ Value erfinv(const Value& x) {
                     [](const Value&, const Value& y) { return kHalfRootPi * exp(y * y); });
 }
 
+Value stirling_rest(const Value& x) {
+  constexpr std::array kSeries{1. / 12,    -1. / 360, 1. / 1260,
+                               -1. / 1680, 1. / 1188, -691. / 360360};
+  const Value inverse = 1 / x;
+  return inverse * polynomial(inverse * inverse, kSeries);
+}
+
+// A small argument is moved by whole steps to 2 + r, where the value is r times a polynomial, so
+// the zeros at 1 and 2 are exact.
+Value log_gamma(const Value& x) {
+  if (is_wide(x)) return lgamma(x);
+  static const auto kNearTwo =
+      fit_polynomial([](double r) { return std::lgamma(2 + r) / r; }, -0.5, 0.5, 0, 9);
+  const Value size = abs(x);
+  const Value rest = size - round(size);
+  const Value steps = select(size <= 0.5, size * size + size, select(size <= 2.5, size, size - 1));
+  const Value logarithm = log(select(size < 3.5, steps, size));
+  const Value shift = select(size < 1.5, -logarithm, select(size <= 2.5, 0, logarithm));
+  const Value far =
+      (size - 0.5) * (logarithm - 1) + (stirling_rest(size) + (std::log(2 * pi) - 1) / 2);
+  const Value direct = select(size < 3.5, rest * polynomial(rest, kNearTwo) + shift, far);
+  // gamma(x) gamma(-x) = -pi / (x sin(pi x)). Near 0 the product below would underflow.
+  const Value reflected = -log(size * abs(rest) * sinc_series(rest)) - direct;
+  const Value pole = is_inf(x) | ((x < 0) & (rest == 0));
+  return with_slope(select(pole, kInfinity, select(x < -0x1p-24, reflected, direct)), x,
+                    [](const Value& at, const Value&) { return polygamma(at, 0); });
+}
+
 Value polygamma(const Value& x, int n) {
   // High powers and their factorials leave float32's range before the result does.
   if (n > 4 && !is_wide(x)) return cast(polygamma(cast(x, DType::float64), n), x.type());

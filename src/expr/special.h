@@ -15,6 +15,12 @@ Value log_add_exp(const Value& x, const Value& y);
 
 Value erfinv(const Value& x);
 
+/// What lgamma(x) exceeds Stirling's (x - 1/2) log(x) - x + log(2 pi) / 2 by. Its error is 4e-9 at
+/// x = 3, and 1e-16 at 12.
+Value stirling_rest(const Value& x);
+/// lgamma, as a formula that can be fused where float32's precision will do.
+Value log_gamma(const Value& x);
+
 /// Beyond this order the coefficients overflow.
 inline constexpr int kHighestPolygamma = 128;
 /// The derivative of lgamma of order `n + 1`.

@@ -103,6 +103,12 @@ Tensor divide(const Operand& x, const Operand& y, std::optional<std::string_view
   fail<ValueError>("rounding_mode must be None, 'floor' or 'trunc', not '{}'", *rounding_mode);
 }
 
+Tensor trunc(const Tensor& input) {
+  static constinit const Formula kTruncated(Domain::kNumeric, [](Value x) { return trunc(x); });
+  const Call call;
+  return map(kTruncated, {input});
+}
+
 Tensor round(const Tensor& x, int64_t decimals) {
   static constinit const Formula kWhole(Domain::kNumeric, [](Value x) { return round(x); });
   static constinit const Formula kFraction(Domain::kNumeric, [](Value x, Raw power) {

@@ -8,6 +8,7 @@
 #include "base/fail.h"
 #include "core/map.h"
 #include "core/views.h"
+#include "expr/special.h"
 #include "naught/ops/special.h"
 
 namespace naught {
@@ -70,12 +71,10 @@ constinit const Formula kIntegrand(Domain::kFloating, [](Value a, Value x, Value
 /// x^a exp(-x) / gamma(a + 1). For a large a, Stirling's series lets the large terms cancel
 /// exactly.
 Value poisson_term(const Value& a, const Value& x) {
-  constexpr std::array kStirling{1. / 12,    -1. / 360, 1. / 1260,
-                                 -1. / 1680, 1. / 1188, -691. / 360360};
   const Value half = exp(-0.5 * x);
   const Value small = select(half == 0, 0, pow(x, a) * half * exp(-lgamma(a + 1)) * half);
   const Value log_ratio = select(x < a * 0.5, log(x / a), log1p((x - a) / a));
-  const Value exponent = a * log_ratio - (x - a) - polynomial(1 / (a * a), kStirling) / a;
+  const Value exponent = a * log_ratio - (x - a) - stirling_rest(a);
   return select(a < 12, small, select(x == 0, 0, exp(exponent) / sqrt(a) / std::sqrt(2 * pi)));
 }
 

@@ -160,9 +160,9 @@ Tensor stanh(const Tensor& x, double scale_a, double scale_b) {
   return map(kScaled, {x, scale_a, scale_b});
 }
 
-Tensor silu(const Tensor& x, bool inplace) {
+Tensor silu(const Tensor& x, std::optional<bool> inplace) {
   const Call call;
-  if (!inplace) return swish(x);
+  if (inplace != true) return swish(x);
   Tensor target = x;
   return update(target, swish);
 }

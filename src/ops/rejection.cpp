@@ -1,11 +1,14 @@
 // The distributions that are drawn by rejection, in float64. Each element has a stream of bits of
 // its own, so the generator moves on by the same amount however many attempts are needed.
 
+#include <numbers>
+
 #include "base/fail.h"
 #include "base/precision.h"
 #include "core/index.h"
 #include "core/map.h"
 #include "core/views.h"
+#include "expr/special.h"
 #include "naught/ops/random.h"
 #include "naught/ops/selection.h"
 #include "ops/draw.h"
@@ -69,6 +72,13 @@ Value count_by_inversion(const Value& u, Value probability, const Ratio& ratio) 
   return count;
 }
 
+/// Within 4e-9, and several times quicker than lgamma.
+Value log_factorial(const Value& k) {
+  const Value x = k + 1;
+  return select(k < 2, 0,
+                (x - 0.5) * log(x) - x + std::log(2 * std::numbers::pi) / 2 + stirling_rest(x));
+}
+
 /// Hörmann's transformed rejection with a squeeze (1993), in the names of his papers.
 struct Transformed {
   template <class LogProbability>
@@ -93,7 +103,7 @@ constinit const Formula kPoisson(Domain::kFloating, [](Value rate, Value, Raw st
   const Transformed hat{-0.059 + 0.02483 * b, b, mean + 0.43, 0.9277 - 3.6224 / (b - 2),
                         1.1239 + 1.1328 / (b - 3.4)};
   const Value large = hat.count(
-      attempt, kInfinity, [&](const Value& k) { return k * log(mean) - mean - lgamma(k + 1); });
+      attempt, kInfinity, [&](const Value& k) { return k * log(mean) - mean - log_factorial(k); });
   const Value small =
       count_by_inversion(attempt.unit(0), exp(-mean), [&](int k) { return mean * (1.0 / k); });
   return select(mean < kSmallMean, small, large);
@@ -111,7 +121,7 @@ constinit const Formula kBinomial(Domain::kFloating, [](Value count, Value chanc
   const Transformed hat{-0.0873 + 0.0248 * b + 0.01 * p, b, n * p + 0.5, 0.92 - 4.2 / b,
                         (2.83 + 5.1 / b) * deviation};
   const Value mode = floor((n + 1) * p);
-  const auto log_ways = [&](const Value& k) { return -lgamma(k + 1) - lgamma(n - k + 1); };
+  const auto log_ways = [&](const Value& k) { return -log_factorial(k) - log_factorial(n - k); };
   const Value large = hat.count(attempt, n, [&](const Value& k) {
     return log_ways(k) - log_ways(mode) + (k - mode) * log(odds);
   });

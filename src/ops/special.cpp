@@ -52,7 +52,7 @@ Tensor polygamma(const Tensor& x, int64_t n) {
 Tensor multigammaln(const Tensor& x, int64_t p) {
   static constinit const Formula kTerm(Domain::kFloating, [](Value x, Raw position) {
     const Value half = cast(position, x.type()) * 0.5;
-    return lgamma(x - half) + half * std::log(std::numbers::pi);
+    return log_gamma(x - half) + half * std::log(std::numbers::pi);
   });
   const Call call;
   if (p < 1) fail<ValueError>("p must be at least 1, not {}", p);

@@ -54,8 +54,8 @@ NAUGHT_OP(Tensor, stanh, (const Tensor& x, double scale_a = 0.67, double scale_b
           kPure | kFusible, "scale_b * tanh(scale_a * x).");
 
 NAUGHT_UNARY(swish, kFunctional, kInexact, "x * sigmoid(x).", (x * sigmoid(x)));
-NAUGHT_OP(Tensor, silu, (const Tensor& x, bool inplace = false), kFunctional | kFusible,
-          "The same as swish. With `inplace` it overwrites x.");
+NAUGHT_OP(Tensor, silu, (const Tensor& x, std::optional<bool> inplace = false),
+          kFunctional | kFusible, "The same as swish. With `inplace` it overwrites x.");
 // tanh(log(1 + e)) is n / (n + 2) for n = e (e + 2).
 NAUGHT_UNARY(mish, kFunctional, kFloating, "x * tanh(softplus(x)).", [&] {
   const Value n = exp(x) * (exp(x) + 2);

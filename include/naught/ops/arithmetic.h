@@ -40,7 +40,8 @@ NAUGHT_UNARY(square, kUpdating, kNumeric, "x * x.", (x * x));
 NAUGHT_UNARY(reciprocal, kUpdating, kInexact, "1 / x.", 1 / x);
 NAUGHT_UNARY(floor, kUpdating, kNumeric, "x, rounded down.", floor(x));
 NAUGHT_UNARY(ceil, kUpdating, kNumeric, "x, rounded up.", ceil(x));
-NAUGHT_UNARY(trunc, kUpdating, kNumeric, "x, rounded toward zero.", trunc(x));
+NAUGHT_OP(Tensor, trunc, (const Tensor& input), kUpdating | kFormula,
+          "`input`, rounded toward zero.");
 
 NAUGHT_OP(Tensor, round, (const Tensor& x, int64_t decimals = 0), kUpdating | kFusible,
           "x, rounded to `decimals` places; halves go to the even neighbour.");

@@ -8,7 +8,7 @@ NAUGHT_UNARY(erfinv, kUpdating, kFloating, "The inverse of erf; NaN outside [-1,
 NAUGHT_OP(Tensor, logit, (const Tensor& x, std::optional<double> eps = {}), kUpdating | kFusible,
           "log(x / (1 - x)), the inverse of sigmoid. x is first limited to [eps, 1 - eps].");
 
-NAUGHT_UNARY(lgamma, kUpdating, kFloating, "The logarithm of |gamma(x)|.", lgamma(x));
+NAUGHT_UNARY(lgamma, kUpdating, kFloating, "The logarithm of |gamma(x)|.", log_gamma(x));
 NAUGHT_ALIAS("gammaln", lgamma, kUpdating);
 NAUGHT_UNARY(digamma, kUpdating, kFloating, "The derivative of lgamma.", polygamma(x, 0));
 NAUGHT_OP(Tensor, polygamma, (const Tensor& x, int64_t n), kUpdating,

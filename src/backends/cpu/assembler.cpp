@@ -27,10 +27,11 @@ constexpr size_t kLongestUnrolled = 16;
 class Assembler final : public FusedLoop, private Emitter {
  public:
   Assembler(const Lowered& lowered, std::span<const Operation> operations, DType type,
-            const std::vector<int>& results)
-      : Emitter(32768 + 384 * operations.size(), type), lowered_(lowered) {
-    const int64_t vector_lanes = 64 / size_of(type);
-    lanes = operations.size() <= kLongestUnrolled ? kGroup : vector_lanes;
+            const std::vector<int>& results, int ways)
+      : Emitter(32768 + 384 * operations.size() * ways, type),
+        lowered_(lowered),
+        vector_lanes_(64 / size_of(type)) {
+    lanes = operations.size() <= kLongestUnrolled ? kGroup : ways * vector_lanes_;
     find_reads(operations);
     pointed_ = reads;
     pointed_.insert(pointed_.end(), results.begin(), results.end());
@@ -45,8 +46,8 @@ class Assembler final : public FusedLoop, private Emitter {
     jmp(preamble, T_NEAR);
     align(32);
     L(top);
-    for (first_lane_ = 0; first_lane_ < lanes; first_lane_ += vector_lanes) {
-      emit_vector(operations, results);
+    for (int first = 0; first * vector_lanes_ < lanes; first += ways) {
+      emit_vectors(operations, results, first, first + ways);
     }
     for (size_t k = 0; k < pointed_.size(); ++k) {
       add(pointers_[k], ptr[rdi + k * sizeof(Pointer) + offsetof(Pointer, step)]);
@@ -76,15 +77,20 @@ class Assembler final : public FusedLoop, private Emitter {
     }
   }
 
-  void emit_vector(std::span<const Operation> operations, const std::vector<int>& results) {
+  /// The vectors take turns, so that the processor has work while one waits for its last result.
+  void emit_vectors(std::span<const Operation> operations, const std::vector<int>& results,
+                    int first, int end) {
     std::map<int, int> left = uses_;
     for (const Operation& operation : operations) {
-      emit(operation);
-      if (std::ranges::count(results, operation.result) > 0) store(operation.result);
-      for (const int arg : operation.args) {
-        if (--left[arg] == 0) release(arg);
+      for (const int arg : operation.args) --left[arg];
+      for (vector_ = first; vector_ < end; ++vector_) {
+        emit(operation);
+        if (std::ranges::count(results, operation.result) > 0) store(operation.result);
+        for (const int arg : operation.args) {
+          if (left[arg] == 0) release(arg);
+        }
+        if (left[operation.result] == 0) release(operation.result);
       }
-      if (left[operation.result] == 0) release(operation.result);
     }
   }
 
@@ -95,21 +101,21 @@ class Assembler final : public FusedLoop, private Emitter {
   }
   Xbyak::Address memory_of(int id) const {
     return ptr[pointers_[std::ranges::find(pointed_, id) - pointed_.begin()] +
-               first_lane_ * lowered_.sizes[id]];
+               vector_ * vector_lanes_ * lowered_.sizes[id]];
   }
 
   int acquire(int id) {
-    return held_[id] = is_truth(id) ? acquire_from(free_masks_) : acquire_vector();
+    return held_[{id, vector_}] = is_truth(id) ? acquire_from(free_masks_) : acquire_vector();
   }
   void release(int id) {
-    const auto held = held_.extract(id);
+    const auto held = held_.extract({id, vector_});
     if (held && is_truth(id)) free_masks_ |= 1U << held.mapped();
     if (held && !is_truth(id)) release_vector(held.mapped());
   }
 
   /// The machine register of a value, loaded if this is its first use.
   int fetch(int id) {
-    if (const auto found = held_.find(id); found != held_.end()) return found->second;
+    if (const auto found = held_.find({id, vector_}); found != held_.end()) return found->second;
     const Lowered::Constant* constant = constant_of(id);
     uint64_t bits = 0;
     if (constant != nullptr) std::memcpy(&bits, constant->group.data(), sizeof(bits));
@@ -134,10 +140,10 @@ class Assembler final : public FusedLoop, private Emitter {
   }
 
   void store(int id) {
-    if (!is_truth(id)) return vmovups(memory_of(id), Zmm(held_.at(id)));
+    if (!is_truth(id)) return vmovups(memory_of(id), Zmm(held_.at({id, vector_})));
     const Xbyak::Xmm bytes(spare.getIdx());
     const Xbyak::Xmm ones(literal(0x0101010101010101).getIdx());
-    vmovdqu8(bytes | Opmask(held_.at(id)) | T_z, ones);
+    vmovdqu8(bytes | Opmask(held_.at({id, vector_})) | T_z, ones);
     is_wide() ? vmovq(memory_of(id), bytes) : vmovups(memory_of(id), bytes);
   }
 
@@ -213,14 +219,16 @@ class Assembler final : public FusedLoop, private Emitter {
   };
 
   const Lowered& lowered_;
+  const int64_t vector_lanes_;
   const std::array<Xbyak::Reg64, kMaxPointers> pointers_{rax, rcx, rdx, r8,  r9,  r10, r11,
                                                          rbx, rbp, r12, r13, r14, r15};
   uint32_t free_masks_ = 0xfc;  // k0 cannot mask an instruction.
   std::vector<int> pointed_;
   std::map<int, int> uses_;
-  std::map<int, int> held_;
-  /// Of the vector that is being assembled, within a turn of the loop.
-  int64_t first_lane_ = 0;
+  /// The machine register of each value and vector.
+  std::map<std::pair<int, int>, int> held_;
+  /// The one that is being assembled, within a turn of the loop.
+  int vector_ = 0;
 };
 
 }  // namespace
@@ -241,14 +249,19 @@ bool can_fuse(const Operation& operation, DType type) {
 
 std::unique_ptr<FusedLoop> assemble(const Lowered& lowered, std::span<const Operation> run,
                                     DType type, const std::vector<int>& results) {
-  try {
-    return std::make_unique<Assembler>(lowered, run, type, results);
-  } catch (const OutOfRegisters&) {
-    return nullptr;
-  } catch (const Xbyak::Error& error) {
-    if (static_cast<int>(error) != Xbyak::ERR_CANT_PROTECT) throw;
-    return nullptr;
+  const bool has_long_waits =
+      run.size() > kLongestUnrolled || std::ranges::any_of(run, &Operation::slow);
+  for (int ways = has_long_waits ? 4 : 1; ways > 0; ways /= 2) {
+    try {
+      return std::make_unique<Assembler>(lowered, run, type, results, ways);
+    } catch (const OutOfRegisters&) {
+      continue;
+    } catch (const Xbyak::Error& error) {
+      if (static_cast<int>(error) != Xbyak::ERR_CANT_PROTECT) throw;
+      break;
+    }
   }
+  return nullptr;
 }
 
 }  // namespace naught::cpu

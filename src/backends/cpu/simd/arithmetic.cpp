@@ -1,5 +1,3 @@
-#include <Random123/threefry.h>
-
 #include <cmath>
 #include <numeric>
 
@@ -21,12 +19,40 @@ T integer_power(T base, T exponent) {
   return power;
 }
 
-HWY_INLINE uint64_t threefry(uint64_t counter, uint64_t key) {
-  const auto halves = [](uint64_t word) {
-    return threefry2x32_ctr_t{{static_cast<uint32_t>(word), static_cast<uint32_t>(word >> 32)}};
-  };
-  const threefry2x32_ctr_t bits = threefry2x32(halves(counter), halves(key));
-  return uint64_t{bits.v[1]} << 32 | bits.v[0];
+/// Threefry-2x32-20 (Salmon, Moraes, Dror and Shaw, 2011). Each round waits for the last, so it is
+/// done for a whole group before the next begins.
+void random_loop(void* to, const void* a, const void* b, const void* /*c*/, int64_t count,
+                 unsigned varying) {
+  constexpr std::array kTurns{13, 15, 26, 6, 17, 29, 16, 24};
+  using Words = std::array<uint32_t, kGroup>;
+  Cursor<uint64_t> counter(a, varying, 0);
+  Cursor<uint64_t> key(b, varying, 1);
+  for (uint64_t *out = static_cast<uint64_t*>(to), *end = out + count; out < end; out += kGroup) {
+    std::array<Words, 3> keys;
+    Words low;
+    Words high;
+    for (int i = 0; i < kGroup; ++i) {
+      keys[0][i] = key.at[i];
+      keys[1][i] = key.at[i] >> 32;
+      keys[2][i] = keys[0][i] ^ keys[1][i] ^ 0x1bd11bda;
+      low[i] = counter.at[i] + keys[0][i];
+      high[i] = (counter.at[i] >> 32) + keys[1][i];
+    }
+#pragma GCC unroll 20
+    for (int round = 1; round <= 20; ++round) {
+#pragma omp simd
+      for (int i = 0; i < kGroup; ++i) {
+        low[i] += high[i];
+        high[i] = std::rotl(high[i], kTurns[(round - 1) % 8]) ^ low[i];
+        if (round % 4 != 0) continue;
+        low[i] += keys[round / 4 % 3][i];
+        high[i] += keys[(round / 4 + 1) % 3][i] + round / 4;
+      }
+    }
+    for (int i = 0; i < kGroup; ++i) out[i] = uint64_t{high[i]} << 32 | low[i];
+    counter.at += counter.step;
+    key.at += key.step;
+  }
 }
 
 void position_loop(void* out, const void* first, const void* /*b*/, const void* /*c*/,
@@ -74,8 +100,7 @@ Loop integer_loop(Op op) {
     case Op::gcd: return each<T, Unsigned, Unsigned>([](auto a, auto b) { return std::gcd(a, b); });
     case Op::shift_left: return each<T, Unsigned, Unsigned>([](auto a, auto b) { return a << b; });
     case Op::shift_right: return each<T, Unsigned, Unsigned>([](auto a, auto b) { return a >> b; });
-    case Op::random:
-      return each<uint64_t, uint64_t, uint64_t>([](auto a, auto b) { return threefry(a, b); });
+    case Op::random: return random_loop;
     case Op::require: return each<T, Bool, T>([](Bool ok, T value) { return ok != 0 ? value : 0; });
     default: return bitwise_loop<T>(op);
   }
