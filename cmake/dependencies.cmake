@@ -38,3 +38,5 @@ naught_find(oneDNN libdnnl-dev HEADER dnnl.h LIBRARY dnnl)
 # The pthread build would start threads when it is loaded; the OpenMP build can be told not to.
 naught_find(OpenBLAS libopenblas-openmp-dev HEADER cblas.h LIBRARY openblas
   FOLDERS openblas-openmp openblas)
+# Only the declarations: OpenBLAS has the routines.
+naught_find(LAPACK liblapacke-dev HEADER lapack.h)

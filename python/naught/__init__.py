@@ -47,6 +47,7 @@ from naught._random import (
     set_cuda_rng_state,
     set_rng_state,
 )
+from naught._tensordot import tensordot
 from naught._wrappers import (
     assign,
     atleast_1d,
@@ -179,6 +180,7 @@ __all__ = [
     "set_printoptions",
     "set_rng_state",
     "signal",
+    "tensordot",
     "to_tensor",
     "tolist",
     "uint8",

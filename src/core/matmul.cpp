@@ -62,11 +62,36 @@ Tensor launch_matmul(const Tensor& left, const Tensor& right, const Tensor& adde
   return convert(result, left.dtype());
 }
 
-Tensor adjoint(const Tensor& x) { return matrix_transpose(conjugate(x)); }
-
 }  // namespace
 
 Tensor matrix_transpose(const Tensor& x) { return swapped(x, x.ndim() - 2, x.ndim() - 1); }
+
+Tensor adjoint(const Tensor& x) { return matrix_transpose(conjugate(x)); }
+
+Tensor product_summed_to(const Tensor& left, const Tensor& right, const Shape& shape) {
+  const auto batch_of = [](const Shape& whole) { return whole.slice(0, whole.rank() - 2); };
+  const Shape batch = broadcast_shapes(batch_of(left.shape()), batch_of(right.shape()));
+  const AxisSet summed = broadcast_axes(batch_of(shape), batch);
+  const int64_t rows = shape[shape.rank() - 2];
+  const int64_t columns = shape.back();
+  const int64_t depth = left.shape().back();
+  if (summed.none() || rows * columns <= depth * (rows + columns)) {
+    return sum_to(matrix_product(left, right), shape);
+  }
+  // The axes to sum over become part of the inner one.
+  Shape kept;
+  Shape folded;
+  for (int axis = 0; axis < batch.rank(); ++axis) (summed[axis] ? folded : kept).push_back(axis);
+  const auto stacked = [&](const Tensor& x, int64_t width) {
+    const Tensor whole = broadcast(x, batch + Shape{depth, width});
+    return reshaped(
+        permuted(whole, kept + folded + Shape{batch.rank(), batch.rank() + 1}),
+        reduced_shape(batch, summed, false) + Shape{reduced_count(batch, summed) * depth, width});
+  };
+  return reshaped(matrix_product(matrix_transpose(stacked(matrix_transpose(left), rows)),
+                                 stacked(right, columns)),
+                  shape);
+}
 
 Tensor matrix_product(const Tensor& left, const Tensor& right, const Tensor& addend) {
   Tensor result = launch_matmul(left, right, addend);
@@ -80,11 +105,10 @@ Tensor matrix_product(const Tensor& left, const Tensor& right, const Tensor& add
                              addend.defined() ? addend.shape() : Shape()](Backward& step) {
     if (step.wants(2)) step.give(2, sum_to(step.grad(), addend_shape));
     if (step.wants(0)) {
-      step.give(0, sum_to(matrix_product(step.grad(), adjoint(step.saved(0))), left_shape));
+      step.give(0, product_summed_to(step.grad(), adjoint(step.saved(0)), left_shape));
     }
     if (step.wants(1)) {
-      step.give(1,
-                sum_to(matrix_product(adjoint(step.saved(left_slot)), step.grad()), right_shape));
+      step.give(1, product_summed_to(adjoint(step.saved(left_slot)), step.grad(), right_shape));
     }
   };
   if (Node* node = record(result, {left, right, extra}, backward)) {

@@ -10,5 +10,10 @@ Tensor matrix_product(const Tensor& left, const Tensor& right, const Tensor& add
 
 /// With the last two axes exchanged.
 Tensor matrix_transpose(const Tensor& x);
+/// The conjugate of that.
+Tensor adjoint(const Tensor& x);
+
+/// sum_to(matrix_product(left, right), shape), in no more memory than the operands take.
+Tensor product_summed_to(const Tensor& left, const Tensor& right, const Shape& shape);
 
 }  // namespace naught

@@ -1,5 +1,4 @@
-#include <cmath>
-
+#include "device/routines/pdist.h"
 #include "base/element.h"
 #include "base/fail.h"
 #include "core/compact.h"
@@ -7,36 +6,11 @@
 #include "core/map.h"
 #include "core/routine.h"
 #include "core/views.h"
-#include "device/routines/pdist.h"
 #include "naught/ops/linalg.h"
-#include "ops/shared_formulas.h"
+#include "ops/p_norm.h"
 
 namespace naught {
 namespace {
-
-constinit const Formula kDiffers(Domain::kAny, [](Value a, Value b) { return sign(abs(a - b)); });
-constinit const Formula kAtLeastZero(Domain::kAny, [](Value x) { return select(x < 0, 0, x); });
-// Other powers are taken of gaps scaled by the largest, as they overflow easily.
-constinit const Formula kScaledPower(Domain::kAny, [](Value a, Value b, Value largest, Value p) {
-  const Value gap = abs(a - b);
-  return select(gap == 0, 0, pow(gap / largest, p));
-});
-constinit const Formula kScaledRoot(Domain::kAny, [](Value total, Value largest, Value p) {
-  return select((largest > 0) & is_finite(largest), largest * pow(total, 1 / p), largest);
-});
-
-/// The norms of a - b along the last of three axes, which are never stored.
-Tensor distances(const Tensor& a, const Tensor& b, double p) {
-  const Reduction sum{Reducer::sum, AxisSet().set(2), true};
-  const auto largest = [&](const Tensor& x, const Tensor& y) {
-    return map(kAtLeastZero, {reduce(kGap, {x, y}, {Reducer::max, sum.axes, true})});
-  };
-  if (p == 0 || p == 1) return reduce(p == 0 ? kDiffers : kGap, {a, b}, sum);
-  if (p == 2) return map(kSquareRoot, {reduce(kSquaredGap, {a, b}, sum)});
-  if (std::isinf(p)) return largest(a, b);
-  const Tensor scale = largest(a.detach(), b.detach());
-  return map(kScaledRoot, {reduce(kScaledPower, {a, b, scale, p}, sum), scale, p});
-}
 
 /// The composite works on a band of rows at a time, to keep its memory below the result's.
 struct Band {
@@ -49,8 +23,9 @@ struct Band {
   Tensor distances_in(const Tensor& x, double p) const {
     static constinit const Formula kBefore(Domain::kAny, [](Value i, Value j) { return i < j; });
     const int64_t later = x.shape()[0] - first_row;
-    const Tensor all = distances(unsqueezed(narrowed(x, 0, first_row, rows), 1),
-                                 narrowed(x, 0, first_row, later), p);
+    const Tensor all =
+        norm_of_gap(unsqueezed(narrowed(x, 0, first_row, rows), 1),
+                    narrowed(x, 0, first_row, later), p, AxisSet().set(2), true, x.dtype());
     const Tensor positions = unsqueezed(iota(later, x.place()), 1);
     return compress(all, map(kBefore, {unsqueezed(narrowed(positions, 0, 0, rows), 1), positions}),
                     pairs);

@@ -74,6 +74,19 @@ def test_no_primitive_falls_back_to_the_host():
     assert growth("downloads", every_primitive) == 0
 
 
+def test_only_factorisations_visit_the_host():
+    x = naught.to_tensor(np.eye(3, dtype="float32") + 1, stop_gradient=False)
+
+    def products_and_norms():
+        y = naught.einsum("ij,jk,kl", x, x.kron(x)[:3, :3], naught.cdist(x, x))
+        naught.linalg.norm(y, 1, [0, 1]).backward()
+
+    assert growth("downloads", products_and_norms) == 0
+    for name in ("cholesky", "lu", "qr", "svd", "eigh", "eig"):
+        assert growth("downloads", lambda name=name: getattr(naught.linalg, name)(x)) == 1
+    assert naught.linalg.inv(x).place == x.place
+
+
 def test_a_data_dependent_size_costs_one_wait():
     x = naught.to_tensor(np.ones(10_000, "float32"), stop_gradient=False)
     assert growth("downloads", lambda: x.masked_select(x > 0).backward()) == 1

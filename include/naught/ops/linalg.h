@@ -6,7 +6,7 @@ namespace naught {
 
 NAUGHT_OP(Tensor, matmul,
           (const Tensor& x, const Tensor& y, bool transpose_x = false, bool transpose_y = false),
-          kPure,
+          kPure | kLinalg,
           "The matrix product over the last two axes; the others are broadcast. An inner size of 0 "
           "gives zeros.");
 NAUGHT_OP(Tensor, linear,

@@ -5,6 +5,9 @@
 
 #include <atomic>
 #include <thread>
+#include <utility>
+
+#include "base/fail.h"
 
 namespace naught::cpu {
 namespace {
@@ -32,5 +35,11 @@ InLibrary::InLibrary() {
   }
 }
 InLibrary::~InLibrary() { --inside; }
+
+int blas_size(int64_t size) {
+  if (!std::in_range<int>(size))
+    fail<ValueError>("BLAS and LAPACK take sizes below 2^31, not {}", size);
+  return static_cast<int>(size);
+}
 
 }  // namespace naught::cpu

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 // Guards for calls into oneDNN and OpenBLAS. We cut the work into tasks for our own threads, and
 // the libraries run each task on one thread.
 
@@ -26,5 +28,8 @@ class InLibrary {
   InLibrary& operator=(const InLibrary&) = delete;
   ~InLibrary();
 };
+
+/// Throws unless it fits the 32 bits that BLAS and LAPACK count in.
+int blas_size(int64_t size);
 
 }  // namespace naught::cpu

@@ -1,10 +1,9 @@
 #include <cblas.h>
 #include <dnnl.h>
 
-#include <utility>
-
 #include "backends/cpu/backend.h"
 #include "backends/cpu/library.h"
+#include "backends/cpu/simd/product.h"
 #include "backends/cpu/threads.h"
 #include "base/element.h"
 #include "base/fail.h"
@@ -15,15 +14,6 @@
 namespace naught::cpu {
 namespace {
 
-template <class T>
-struct Tile {
-  T* result;
-  const T* left;
-  const T* right;
-  int64_t rows;
-  int64_t columns;
-};
-
 void multiply(const MatmulPlan& plan, const Tile<float>& tile) {
   const dnnl_status_t status =
       dnnl_sgemm(plan.left.transposed ? 'T' : 'N', plan.right.transposed ? 'T' : 'N', tile.rows,
@@ -31,11 +21,6 @@ void multiply(const MatmulPlan& plan, const Tile<float>& tile) {
                  plan.right.leading, plan.accumulates ? 1 : 0, tile.result, plan.columns);
   if (status == dnnl_out_of_memory) fail<MemoryError>("oneDNN ran out of memory");
   if (status != dnnl_success) fail<Error>("oneDNN failed with status {}", static_cast<int>(status));
-}
-
-int blas_size(int64_t size) {
-  if (!std::in_range<int>(size)) fail<ValueError>("BLAS takes sizes below 2^31, not {}", size);
-  return static_cast<int>(size);
 }
 
 template <class T>
@@ -66,8 +51,16 @@ struct Cuts {
   int64_t start(int64_t part) const { return std::min(round_up(size * part / parts, 16), size); }
 };
 
+/// oneDNN is as fast on large operands, and faster on a matrix and a vector.
+bool suits_own_kernel(const MatmulPlan& plan) {
+  constexpr int64_t kCached = 1 << 16;
+  constexpr int64_t kTiny = 1 << 10;
+  return plan.dtype == DType::float64 || plan.rows * plan.depth * plan.columns <= kTiny ||
+         (plan.columns > 1 && plan.depth * plan.columns <= kCached);
+}
+
 template <class T>
-void multiply_all(const MatmulPlan& plan) {
+void multiply_all(const MatmulPlan& plan, Multiplier<T> own) {
   constexpr int64_t kNarrowest = 32;
   const int64_t batches = plan.batches.count;
   const int64_t work =
@@ -88,7 +81,8 @@ void multiply_all(const MatmulPlan& plan) {
   }
 
   parallel_for(batches * down.parts * across.parts, work, [&](int64_t begin, int64_t end) {
-    const WithoutOpenMp single_threaded;
+    std::optional<WithoutOpenMp> single_threaded;
+    if (own == nullptr) single_threaded.emplace();
     for (int64_t task = begin; task < end; ++task) {
       const auto at = [&](int operand) {
         return plan.batches.operands[operand].address.as<T>() +
@@ -98,10 +92,11 @@ void multiply_all(const MatmulPlan& plan) {
       const int64_t j = task % across.parts;
       const int64_t row = down.start(i);
       const int64_t column = across.start(j);
-      multiply(plan, Tile<T>{at(0) + row * plan.columns + column,
-                             at(1) + row * (plan.left.transposed ? 1 : plan.left.leading),
-                             at(2) + column * (plan.right.transposed ? plan.right.leading : 1),
-                             down.start(i + 1) - row, across.start(j + 1) - column});
+      const Tile<T> tile{at(0) + row * plan.columns + column,
+                         at(1) + row * (plan.left.transposed ? 1 : plan.left.leading),
+                         at(2) + column * (plan.right.transposed ? plan.right.leading : 1),
+                         down.start(i + 1) - row, across.start(j + 1) - column};
+      own != nullptr ? own(plan, tile) : multiply(plan, tile);
     }
   });
 }
@@ -109,9 +104,15 @@ void multiply_all(const MatmulPlan& plan) {
 }  // namespace
 
 void matmul(const MatmulPlan& plan) {
-  const InLibrary guard;
   visit_computed(plan.dtype, [&]<class T>() {
-    if constexpr (!std::is_integral_v<T>) multiply_all<T>(plan);
+    if constexpr (std::is_floating_point_v<T>) {
+      const Multiplier<T> own = suits_own_kernel(plan) ? find_multiplier<T>() : nullptr;
+      if (own != nullptr) return multiply_all(plan, own);
+    }
+    if constexpr (!std::is_integral_v<T>) {
+      const InLibrary guard;
+      multiply_all<T>(plan, nullptr);
+    }
   });
 }
 

@@ -3,7 +3,7 @@ from numpy import inf
 
 from ..harness import specials
 from ..harness.domains import TIED
-from ..harness.dtypes import FLOATING, INTEGER, NUMBERS
+from ..harness.dtypes import ALL, FLOATING, INTEGER, NUMBERS
 from ..harness.row import Row, Slope, Unlike, each, only
 
 
@@ -26,18 +26,23 @@ def pdist(x, p=2.0):
 
 
 INTEGER_BATCHES = Unlike("Paddle can corrupt its heap", INTEGER,
-                         lambda case: any(len(x.shape) > 2 for x in case.operands))  # fmt: skip
+                         lambda case: any(len(x.shape) > 2 for x in case.arrays.values()))  # fmt: skip
 
 
-def product(name, pattern, reference, **keywords):
+def wrong_gradient(dtypes=ALL, when=lambda case: True):
+    return Unlike("Paddle's gradient disagrees with finite differences", dtypes, when, True)
+
+
+def product(name, pattern, reference, dtypes=NUMBERS, variants=({},), **options):
     """A library adds the terms one after another, so the error grows with the inner size."""
 
     def magnitude(*operands, **keywords):
         return reference(*map(np.abs, operands), **keywords)
 
-    return Row(name, pattern, reference, NUMBERS, variants=[keywords], magnitude=magnitude,
-               ulps=16, signed_zeros=False, promotes=True, reproducible=False,
-               specials=specials.moderate, paddle=[INTEGER_BATCHES])  # fmt: skip
+    options = {"magnitude": magnitude, "ulps": 16, "signed_zeros": False, "promotes": True,
+               "reproducible": False, "specials": specials.moderate,
+               "paddle": [INTEGER_BATCHES]} | options  # fmt: skip
+    return Row(name, pattern, reference, dtypes, variants=variants, **options)
 
 
 COINCIDENT = Slope([[[1, 2], [1, 2], [4, 6]]], [[[-0.6, -0.8], [-0.6, -0.8], [1.2, 1.6]]])
@@ -50,9 +55,9 @@ INEXACT_PDIST = [
 ROWS = [
     product("matmul", "a b, b c | b, b | a b, b | b, b c", matmul),
     product("matmul", "d a b, d b c | d a b, b c | a b, d b c | d 1 a b, 2 b 3", matmul),
-    product("matmul", "b a, b c", matmul, transpose_x=True),
-    product("matmul", "2 a b, c b", matmul, transpose_y=True),
-    product("matmul", "b a, 2 c b", matmul, transpose_x=True, transpose_y=True),
+    product("matmul", "b a, b c", matmul, variants=only(transpose_x=[True])),
+    product("matmul", "2 a b, c b", matmul, variants=only(transpose_y=[True])),
+    product("matmul", "b a, 2 c b", matmul, variants=[{"transpose_x": True, "transpose_y": True}]),
     product("linear", "a b, b c, c | a b, b c | a 2 b, b c, c | b, b c, c", linear),
     Row("pdist", "a b", pdist, FLOATING, variants=each(p=(0, 0.5, 1, 3, inf)), conditioned=True,
         specials=specials.moderate, longest=71, slopes=[COINCIDENT], paddle=INEXACT_PDIST),

@@ -1,0 +1,208 @@
+#include "backends/cpu/simd/product.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/simd/product.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/each-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace naught::cpu::HWY_NAMESPACE {
+
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+
+// The right operand is cut into panels that stay in the L1 cache. All the rows of the left one pass
+// by each panel, a few at a time, with their sums in registers.
+
+constexpr int kPanelVectors = HWY_TARGET == HWY_AVX3 ? 4 : 2;
+constexpr int64_t kPanelDepth = 128;
+
+template <class T>
+struct Panel {
+  using Tag = hn::ScalableTag<T>;
+  static constexpr int64_t kLanes = hn::MaxLanes(Tag());
+  static constexpr int64_t kWidth = kPanelVectors * kLanes;
+
+  /// Multiplies kRows rows, and moves on past them.
+  template <int kRows, int kVectors>
+  HWY_NOINLINE void multiply_rows() {
+    const Tag d;
+    const auto last = hn::FirstN(d, columns - (kVectors - 1) * kLanes);
+    const auto load = [&](const T* row, int v) HWY_ATTR {
+      return v + 1 < kVectors ? hn::LoadU(d, row + v * kLanes)
+                              : hn::MaskedLoad(last, d, row + v * kLanes);
+    };
+    std::array<hn::Vec<Tag>, kRows * kVectors> sums;
+#pragma GCC unroll 24
+    for (auto& sum : sums) sum = hn::Zero(d);
+    const T* a = left;
+    const T* b = right;
+    for (int64_t k = depth; k > 0; --k, a += left_step, b += right_stride) {
+      std::array<hn::Vec<Tag>, kVectors> row;
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) row[v] = load(b, v);
+#pragma GCC unroll 6
+      for (int i = 0; i < kRows; ++i) {
+        const auto factor = hn::Set(d, a[i * left_stride]);
+#pragma GCC unroll 4
+        for (int v = 0; v < kVectors; ++v) {
+          sums[i * kVectors + v] = hn::MulAdd(factor, row[v], sums[i * kVectors + v]);
+        }
+      }
+    }
+    const bool adds = accumulates;
+    const int64_t stride = result_stride;
+    T* out = result;
+#pragma GCC unroll 6
+    for (int i = 0; i < kRows; ++i, out += stride) {
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) {
+        const auto sum =
+            adds ? hn::Add(sums[i * kVectors + v], load(out, v)) : sums[i * kVectors + v];
+        v + 1 < kVectors ? hn::StoreU(sum, d, out + v * kLanes)
+                         : hn::BlendedStore(sum, last, d, out + v * kLanes);
+      }
+    }
+    result = out;
+    left += kRows * left_stride;
+  }
+
+  template <int kVectors = kPanelVectors>
+  void multiply(int64_t rows) {
+    if constexpr (kVectors > 1) {
+      if (columns <= (kVectors - 1) * kLanes) return multiply<kVectors - 1>(rows);
+    }
+    for (; rows >= 6 && rows != 8; rows -= 6) multiply_rows<6, kVectors>();
+    for (; rows >= 4; rows -= 4) multiply_rows<4, kVectors>();
+    for (; rows > 0; --rows) multiply_rows<1, kVectors>();
+  }
+
+  /// Copies the panel, whose columns are contiguous, to rows in `packed`.
+  void pack_transposed(T* packed) {
+    const hn::Full128<T> d;
+    constexpr int kSide = hn::MaxLanes(d);
+    const int64_t whole_columns = columns / kSide * kSide;
+    const int64_t whole_depth = depth / kSide * kSide;
+    for (int64_t j = 0; j < whole_columns; j += kSide) {
+      for (int64_t k = 0; k < whole_depth; k += kSide) {
+        std::array<hn::Vec<decltype(d)>, kSide> block;
+        for (int i = 0; i < kSide; ++i) block[i] = hn::LoadU(d, right + (j + i) * right_stride + k);
+        for (int round = 1; round < kSide; round *= 2) {
+          const auto old = block;
+          for (int i = 0; i < kSide / 2; ++i) {
+            block[2 * i] = hn::InterleaveLower(d, old[i], old[i + kSide / 2]);
+            block[2 * i + 1] = hn::InterleaveUpper(d, old[i], old[i + kSide / 2]);
+          }
+        }
+        for (int i = 0; i < kSide; ++i) hn::Store(block[i], d, packed + (k + i) * kWidth + j);
+      }
+    }
+    for (int64_t j = whole_depth < depth ? 0 : whole_columns; j < columns; ++j) {
+      for (int64_t k = j < whole_columns ? whole_depth : 0; k < depth; ++k) {
+        packed[k * kWidth + j] = right[j * right_stride + k];
+      }
+    }
+    right = packed;
+    right_stride = kWidth;
+  }
+
+  /// Rows that are far apart would compete for a few sets of the cache.
+  void pack(T* packed) {
+    const Tag d;
+    for (int64_t k = 0; k < depth; ++k) {
+      for (int64_t j = 0; j < columns; j += kLanes) {
+        hn::Store(hn::MaskedLoad(hn::FirstN(d, columns - j), d, right + k * right_stride + j), d,
+                  packed + k * kWidth + j);
+      }
+    }
+    right = packed;
+    right_stride = kWidth;
+  }
+
+  T* result;
+  int64_t result_stride;
+  const T* left;
+  int64_t left_stride;
+  int64_t left_step;  ///< Along the inner axis
+  const T* right;
+  int64_t right_stride;
+  int64_t depth;
+  int64_t columns;
+  bool accumulates;
+};
+
+/// The product of a tile, over the inner positions from `first` to `last`.
+template <class T>
+void multiply_block(const MatmulPlan& plan, const Tile<T>& tile, int64_t first, int64_t last) {
+  constexpr int64_t kWidth = Panel<T>::kWidth;
+  constexpr int64_t kRowsWorthPacking = 24;
+  alignas(64) std::array<T, kPanelDepth * kWidth> packed;
+  const MatmulPlan::Matrix& a = plan.left;
+  const MatmulPlan::Matrix& b = plan.right;
+  for (int64_t j = 0; j < tile.columns; j += kWidth) {
+    for (int64_t k = first; k < last; k += kPanelDepth) {
+      Panel<T> panel{.result = tile.result + j,
+                     .result_stride = plan.columns,
+                     .left = tile.left + (a.transposed ? k * a.leading : k),
+                     .left_stride = a.transposed ? 1 : a.leading,
+                     .left_step = a.transposed ? a.leading : 1,
+                     .right = tile.right + (b.transposed ? j * b.leading + k : k * b.leading + j),
+                     .right_stride = b.leading,
+                     .depth = std::min(kPanelDepth, last - k),
+                     .columns = std::min(kWidth, tile.columns - j),
+                     .accumulates = plan.accumulates || k > 0};
+      if (b.transposed) {
+        panel.pack_transposed(packed.data());
+      } else if (b.leading > kWidth && tile.rows >= kRowsWorthPacking) {
+        panel.pack(packed.data());
+      }
+      panel.multiply(tile.rows);
+    }
+  }
+}
+
+/// In blocks of the left operand that stay in the L2 cache.
+template <class T>
+void multiply(const MatmulPlan& plan, const Tile<T>& tile) {
+  constexpr int64_t kBlockDepth = 2 * kPanelDepth;
+  constexpr int64_t kBlockRows = 192;
+  for (int64_t k = 0; k < plan.depth; k += kBlockDepth) {
+    for (int64_t i = 0; i < tile.rows; i += kBlockRows) {
+      const Tile<T> block{tile.result + i * plan.columns,
+                          tile.left + (plan.left.transposed ? i : i * plan.left.leading),
+                          tile.right, std::min(kBlockRows, tile.rows - i), tile.columns};
+      multiply_block(plan, block, k, std::min(k + kBlockDepth, plan.depth));
+    }
+  }
+}
+
+Multiplier<float> for_floats() { return multiply<float>; }
+Multiplier<double> for_doubles() { return multiply<double>; }
+
+#else
+
+Multiplier<float> for_floats() { return nullptr; }
+Multiplier<double> for_doubles() { return nullptr; }
+
+#endif
+
+}  // namespace naught::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace naught::cpu {
+
+HWY_EXPORT(for_floats);
+HWY_EXPORT(for_doubles);
+
+template <>
+Multiplier<float> find_multiplier() {
+  return HWY_DYNAMIC_DISPATCH(for_floats)();
+}
+template <>
+Multiplier<double> find_multiplier() {
+  return HWY_DYNAMIC_DISPATCH(for_doubles)();
+}
+
+}  // namespace naught::cpu
+#endif
