@@ -50,7 +50,7 @@ def test_singular_matrices(size):
     for call in (linalg.inv, lambda a: linalg.solve(a, x), lambda a: linalg.matrix_power(a, -1)):
         with pytest.raises(ValueError, match="matrix 1 of the batch is singular"):
             call(x)
-    with pytest.raises(ValueError, match="cholesky: matrix 1 .* leading minor of order 2"):
+    with pytest.raises(ValueError, match=r"cholesky: matrix 1 .* leading minor of order 2"):
         linalg.cholesky(x)
     assert linalg.det(x).tolist() == [1, 0]
     assert linalg.slogdet(x).tolist() == [[1, 0], [0, -np.inf]]

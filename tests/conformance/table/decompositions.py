@@ -3,7 +3,7 @@ import numpy as np
 from ..harness.domains import ANY, UNIT, WELL_CONDITIONED, Domain, between, hermitian, prepared
 from ..harness.dtypes import COMPLEX, always, complex_of, real_part, same
 from ..harness.row import ByCall, Unlike, each, only
-from .linalg import wrong_gradient
+from .linalg import is_batched, wrong_gradient
 from .solvers import ANY_SHAPE, SQUARES, UNCONJUGATED, adjoint, factoring
 
 
@@ -135,7 +135,7 @@ def lstsq_dtypes(case):
 VALUES_FIRST = (real_part, same)
 TRIANGLES = each(UPLO=["U"])
 TAU = between(0.3, 1)
-BATCHES = wrong_gradient(when=lambda case: len(case.operands[0].shape) > 2)
+BATCHES = wrong_gradient(when=is_batched)
 SVD = [wrong_gradient(when=lambda case: case.dtype in COMPLEX or case.keywords)]
 LOWRANK = [UNCONJUGATED, Unlike("Paddle's gradient crashes", gradient_only=True)]
 
@@ -162,14 +162,16 @@ ROWS = [
     spectral("svd_lowrank", "b 3, M=1 3", svd_lowrank, [SEPARATED, between(0, 0.02)],
              through=of_lowrank, result=VALUES_FIRST, paddle=LOWRANK),
     spectral("pca_lowrank", "a b+7 2", pca_lowrank, SEPARATED,
-             each(q=[2], center=[False], niter=[3]), through=of_lowrank, result=VALUES_FIRST, paddle=LOWRANK),
+             each(q=[2], center=[False], niter=[3]), through=of_lowrank, result=VALUES_FIRST,
+             paddle=LOWRANK),
 
     spectral("eigh", SQUARES, np.linalg.eigh, SEPARATED_HERMITIAN, TRIANGLES, result=VALUES_FIRST,
              through=lambda w, v: (w, weighted(v, w * w)), paddle=[BATCHES]),
     factoring("eigvalsh", SQUARES, np.linalg.eigvalsh, SEPARATED_HERMITIAN, TRIANGLES,
               result=real_part, paddle=[BATCHES]),
     spectral("eig", SQUARES, lambda x: [each + 0j for each in np.linalg.eig(x)], DIAGONALISABLE,
-             through=lambda w, v: (*power_sums(w), weighted(v, w)), result=complex_of, paddle=[BATCHES]),
+             through=lambda w, v: (*power_sums(w), weighted(v, w)), result=complex_of,
+             paddle=[BATCHES]),
     factoring("eigvals", SQUARES, lambda x: np.linalg.eigvals(x) + 0j, DIAGONALISABLE,
               through=power_sums, result=complex_of),
 

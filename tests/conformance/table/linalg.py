@@ -25,8 +25,11 @@ def pdist(x, p=2.0):
     return ((gaps**p).sum(1) ** (1 / np.longdouble(p))).astype(float)
 
 
-INTEGER_BATCHES = Unlike("Paddle can corrupt its heap", INTEGER,
-                         lambda case: any(len(x.shape) > 2 for x in case.arrays.values()))  # fmt: skip
+def is_batched(case):
+    return any(len(x.shape) > 2 for x in case.arrays.values())
+
+
+INTEGER_BATCHES = Unlike("Paddle can corrupt its heap", INTEGER, is_batched)
 
 
 def wrong_gradient(dtypes=ALL, when=lambda case: True):

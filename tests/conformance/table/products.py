@@ -37,7 +37,8 @@ def einsum(equation, pattern, dtypes=WIDE, reference=None, **options):
     """The half types would round each product of more than two operands."""
     reference = reference or functools.partial(np.einsum, equation)
     domains = [argument(equation), *[between(-2, 2)] * 5]
-    return product("einsum", "(), " + pattern.replace("|", "| (),"), lambda _, *operands: reference(*operands), dtypes,
+    return product("einsum", "(), " + pattern.replace("|", "| (),"), lambda _,
+                   *operands: reference(*operands), dtypes,
                    magnitude=lambda _, *operands: reference(*map(np.abs, operands)),
                    domains=domains, promotes=False, specials=specials.none, longest=71,
                    **options)  # fmt: skip
@@ -75,8 +76,10 @@ TWO_LISTS = Unlike("Paddle takes both lists in axes")
 ROWS = [
     product("bmm", "c a b, c b 5", np.matmul),
     product("mv", "a b, b", np.matmul),
-    product("addmm", "a c, a b, b c | c, a b, b c | a 1, a b, b c", addmm, INEXACT, SCALES, longest=301),
-    product("baddbmm", "2 a c, 2 a b, 2 b c | 1 1 c, a 2 b, a b c", addmm, INEXACT, SCALES, longest=301),
+    product("addmm", "a c, a b, b c | c, a b, b c | a 1, a b, b c", addmm, INEXACT, SCALES,
+            longest=301),
+    product("baddbmm", "2 a c, 2 a b, 2 b c | 1 1 c, a 2 b, a b c", addmm, INEXACT, SCALES,
+            longest=301),
     product("multi_dot", "[a b, b c] | [a, a b, b]", multi_dot, WIDE, promotes=False,
             magnitude=lambda x: multi_dot([*map(np.abs, x)]), specials=specials.none, longest=301),
     product("multi_dot", "[a b, b 2, 2 c, c a, a]", multi_dot, WIDE, promotes=False, longest=71,
