@@ -10,9 +10,9 @@
 #include "naught/ops/diagonals.h"
 #include "naught/ops/lengths.h"
 #include "naught/ops/linalg.h"
-#include "naught/ops/random.h"
 #include "naught/ops/reduction.h"
 #include "naught/ops/selection.h"
+#include "ops/draw.h"
 #include "ops/matrices.h"
 
 // Composites of the decompositions: ranks, least squares, low-rank approximations, reflections.
@@ -176,7 +176,7 @@ Results svd_lowrank(const Tensor& x, std::optional<int64_t> q, int64_t niter,
     return {exact[0], exact[1], adjoint(exact[2])};
   }
   const Tensor a_h = adjoint(a);
-  const Tensor noise = randn({columns_of(a), wanted}, real_of(a.dtype())).to(a.place());
+  const Tensor noise = normal_on(a.place(), {columns_of(a), wanted}, real_of(a.dtype()));
   Tensor basis = qr(matmul(a, noise))[0];
   for (int64_t i = 0; i < niter; ++i) {
     basis = qr(matrix_product(a, qr(matrix_product(a_h, basis))[0]))[0];

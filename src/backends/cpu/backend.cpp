@@ -51,7 +51,7 @@ class CpuBackend final : public Backend {
   }
   void matmul(const MatmulPlan& plan) override { cpu::matmul(plan); }
 
-  bool multiplies(DType dtype) const override { return computed_as(dtype) == dtype; }
+  bool multiplies(DType dtype) const override { return cpu::multiplies(dtype); }
   bool offers(const Routine& routine) const override {
     return find_kernel(routine.type) != nullptr;
   }

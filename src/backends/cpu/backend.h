@@ -16,5 +16,6 @@ void compact(const CompactPlan& plan);
 void gather(const IndexPlan& plan);
 void scatter(const IndexPlan& plan, std::optional<Reducer> reducer);
 void matmul(const MatmulPlan& plan);
+bool multiplies(DType dtype);
 
 }  // namespace naught::cpu

@@ -1,6 +1,8 @@
 #include <cblas.h>
 #include <dnnl.h>
 
+#include <cstring>
+
 #include "backends/cpu/backend.h"
 #include "backends/cpu/library.h"
 #include "backends/cpu/simd/product.h"
@@ -43,6 +45,56 @@ void multiply(const MatmulPlan& plan, const Tile<T>& tile) {
   }
 }
 
+/// A copy of `lines` rows of the left operand, or columns of the right one, with each two
+/// neighbours along the inner axis in one word. It is laid out as the original is.
+class Paired {
+ public:
+  Paired(const BFloat16* from, MatmulPlan::Matrix matrix, bool inner_is_contiguous, int64_t lines,
+         int64_t depth)
+      : form{matrix.transposed, inner_is_contiguous ? ceil_div(depth, 2) : lines},
+        storage_(backend(), lines * ceil_div(depth, 2) * size_of(DType::float32)) {
+    auto* to = static_cast<uint32_t*>(storage_.buffer());
+    for (int64_t i = 0; i < lines && inner_is_contiguous; ++i, to += form.leading) {
+      to[form.leading - 1] = 0;
+      std::memcpy(to, from + i * matrix.leading, depth * sizeof(BFloat16));
+    }
+    for (int64_t k = 0; k < depth && !inner_is_contiguous; k += 2, to += lines) {
+      const BFloat16* even = from + k * matrix.leading;
+      const BFloat16* odd = k + 1 < depth ? even + matrix.leading : even;
+      const uint32_t mask = k + 1 < depth ? ~0U : 0xffffU;
+      for (int64_t i = 0; i < lines; ++i)
+        to[i] = (even[i].bits | uint32_t{odd[i].bits} << 16) & mask;
+    }
+  }
+
+  const float* words() const { return static_cast<const float*>(storage_.buffer()); }
+
+  const MatmulPlan::Matrix form;
+
+ private:
+  Storage storage_;
+};
+
+/// The sums are kept in float32, and rounded once.
+void multiply_bfloat16(const MatmulPlan& plan, const Tile<BFloat16>& tile,
+                       Multiplier<float> multiply_pairs) {
+  const Paired left(tile.left, plan.left, !plan.left.transposed, tile.rows, plan.depth);
+  const Paired right(tile.right, plan.right, plan.right.transposed, tile.columns, plan.depth);
+  const Storage storage(backend(), tile.rows * tile.columns * size_of(DType::float32));
+  auto* sums = static_cast<float*>(storage.buffer());
+  const auto each_element = [&](auto move) {
+    for (int64_t i = 0, columns = tile.columns; i < tile.rows; ++i) {
+      BFloat16* row = tile.result + i * plan.columns;
+      for (int64_t j = 0; j < columns; ++j) move(row[j], sums[i * columns + j]);
+    }
+  };
+  if (plan.accumulates) each_element([](BFloat16 addend, float& sum) { sum = addend; });
+  multiply_pairs({plan.batches, DType::float32, tile.rows, tile.columns, ceil_div(plan.depth, 2),
+                  left.form, right.form, plan.accumulates},
+                 {sums, left.words(), right.words(), tile.rows, tile.columns});
+  each_element([](BFloat16& result, float sum) { result = BFloat16(sum); });
+}
+
 /// One size cut into nearly equal parts, at multiples of a vector.
 struct Cuts {
   int64_t size;
@@ -59,8 +111,8 @@ bool suits_own_kernel(const MatmulPlan& plan) {
          (plan.columns > 1 && plan.depth * plan.columns <= kCached);
 }
 
-template <class T>
-void multiply_all(const MatmulPlan& plan, Multiplier<T> own) {
+template <class T, class Function>
+void for_each_tile(const MatmulPlan& plan, const Function& multiply_tile) {
   constexpr int64_t kNarrowest = 32;
   const int64_t batches = plan.batches.count;
   const int64_t work =
@@ -81,37 +133,55 @@ void multiply_all(const MatmulPlan& plan, Multiplier<T> own) {
   }
 
   parallel_for(batches * down.parts * across.parts, work, [&](int64_t begin, int64_t end) {
-    std::optional<WithoutOpenMp> single_threaded;
-    if (own == nullptr) single_threaded.emplace();
+    const int64_t tiles = down.parts * across.parts;
     for (int64_t task = begin; task < end; ++task) {
+      // A tiny product is over sooner than a few divisions.
+      const int64_t batch = tiles == 1 ? task : task / tiles;
       const auto at = [&](int operand) {
         return plan.batches.operands[operand].address.as<T>() +
-               plan.batches.offset_at(operand, task / across.parts / down.parts);
+               plan.batches.offset_at(operand, batch);
       };
-      const int64_t i = task / across.parts % down.parts;
+      if (tiles == 1) {
+        multiply_tile({at(0), at(1), at(2), plan.rows, plan.columns});
+        continue;
+      }
+      const int64_t i = task % tiles / across.parts;
       const int64_t j = task % across.parts;
       const int64_t row = down.start(i);
       const int64_t column = across.start(j);
-      const Tile<T> tile{at(0) + row * plan.columns + column,
-                         at(1) + row * (plan.left.transposed ? 1 : plan.left.leading),
-                         at(2) + column * (plan.right.transposed ? plan.right.leading : 1),
-                         down.start(i + 1) - row, across.start(j + 1) - column};
-      own != nullptr ? own(plan, tile) : multiply(plan, tile);
+      multiply_tile({at(0) + row * plan.columns + column,
+                     at(1) + row * (plan.left.transposed ? 1 : plan.left.leading),
+                     at(2) + column * (plan.right.transposed ? plan.right.leading : 1),
+                     down.start(i + 1) - row, across.start(j + 1) - column});
     }
   });
 }
 
 }  // namespace
 
+bool multiplies(DType dtype) {
+  return dtype == DType::bfloat16 ? find_pair_multiplier() != nullptr : computed_as(dtype) == dtype;
+}
+
 void matmul(const MatmulPlan& plan) {
+  if (plan.dtype == DType::bfloat16) {
+    const Multiplier<float> own = find_pair_multiplier();
+    if (own == nullptr) fail<Error>("the SIMD target was changed during the call");
+    return for_each_tile<BFloat16>(
+        plan, [&](const Tile<BFloat16>& tile) { multiply_bfloat16(plan, tile, own); });
+  }
   visit_computed(plan.dtype, [&]<class T>() {
     if constexpr (std::is_floating_point_v<T>) {
-      const Multiplier<T> own = suits_own_kernel(plan) ? find_multiplier<T>() : nullptr;
-      if (own != nullptr) return multiply_all(plan, own);
+      if (const Multiplier<T> own = suits_own_kernel(plan) ? find_multiplier<T>() : nullptr) {
+        return for_each_tile<T>(plan, [&](const Tile<T>& tile) { own(plan, tile); });
+      }
     }
     if constexpr (!std::is_integral_v<T>) {
       const InLibrary guard;
-      multiply_all<T>(plan, nullptr);
+      for_each_tile<T>(plan, [&](const Tile<T>& tile) {
+        const WithoutOpenMp single_threaded;
+        multiply(plan, tile);
+      });
     }
   });
 }

@@ -17,11 +17,20 @@ namespace naught::cpu::HWY_NAMESPACE {
 constexpr int kPanelVectors = HWY_TARGET == HWY_AVX3 ? 4 : 2;
 constexpr int64_t kPanelDepth = 128;
 
-template <class T>
+template <class T, bool kPairs>
 struct Panel {
   using Tag = hn::ScalableTag<T>;
   static constexpr int64_t kLanes = hn::MaxLanes(Tag());
   static constexpr int64_t kWidth = kPanelVectors * kLanes;
+
+  static HWY_INLINE void add_product(hn::Vec<Tag>& sum, hn::Vec<Tag> a, hn::Vec<Tag> b) {
+    if constexpr (kPairs) {
+      // Its intrinsic would need a target that Highway does not have.
+      asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    } else {
+      sum = hn::MulAdd(a, b, sum);
+    }
+  }
 
   /// Multiplies kRows rows, and moves on past them.
   template <int kRows, int kVectors>
@@ -46,7 +55,7 @@ struct Panel {
         const auto factor = hn::Set(d, a[i * left_stride]);
 #pragma GCC unroll 4
         for (int v = 0; v < kVectors; ++v) {
-          sums[i * kVectors + v] = hn::MulAdd(factor, row[v], sums[i * kVectors + v]);
+          add_product(sums[i * kVectors + v], factor, row[v]);
         }
       }
     }
@@ -132,25 +141,26 @@ struct Panel {
 };
 
 /// The product of a tile, over the inner positions from `first` to `last`.
-template <class T>
+template <class T, bool kPairs>
 void multiply_block(const MatmulPlan& plan, const Tile<T>& tile, int64_t first, int64_t last) {
-  constexpr int64_t kWidth = Panel<T>::kWidth;
+  constexpr int64_t kWidth = Panel<T, kPairs>::kWidth;
   constexpr int64_t kRowsWorthPacking = 24;
   alignas(64) std::array<T, kPanelDepth * kWidth> packed;
   const MatmulPlan::Matrix& a = plan.left;
   const MatmulPlan::Matrix& b = plan.right;
   for (int64_t j = 0; j < tile.columns; j += kWidth) {
     for (int64_t k = first; k < last; k += kPanelDepth) {
-      Panel<T> panel{.result = tile.result + j,
-                     .result_stride = plan.columns,
-                     .left = tile.left + (a.transposed ? k * a.leading : k),
-                     .left_stride = a.transposed ? 1 : a.leading,
-                     .left_step = a.transposed ? a.leading : 1,
-                     .right = tile.right + (b.transposed ? j * b.leading + k : k * b.leading + j),
-                     .right_stride = b.leading,
-                     .depth = std::min(kPanelDepth, last - k),
-                     .columns = std::min(kWidth, tile.columns - j),
-                     .accumulates = plan.accumulates || k > 0};
+      Panel<T, kPairs> panel{
+          .result = tile.result + j,
+          .result_stride = plan.columns,
+          .left = tile.left + (a.transposed ? k * a.leading : k),
+          .left_stride = a.transposed ? 1 : a.leading,
+          .left_step = a.transposed ? a.leading : 1,
+          .right = tile.right + (b.transposed ? j * b.leading + k : k * b.leading + j),
+          .right_stride = b.leading,
+          .depth = std::min(kPanelDepth, last - k),
+          .columns = std::min(kWidth, tile.columns - j),
+          .accumulates = plan.accumulates || k > 0};
       if (b.transposed) {
         panel.pack_transposed(packed.data());
       } else if (b.leading > kWidth && tile.rows >= kRowsWorthPacking) {
@@ -162,7 +172,7 @@ void multiply_block(const MatmulPlan& plan, const Tile<T>& tile, int64_t first, 
 }
 
 /// In blocks of the left operand that stay in the L2 cache.
-template <class T>
+template <class T, bool kPairs = false>
 void multiply(const MatmulPlan& plan, const Tile<T>& tile) {
   constexpr int64_t kBlockDepth = 2 * kPanelDepth;
   constexpr int64_t kBlockRows = 192;
@@ -171,7 +181,7 @@ void multiply(const MatmulPlan& plan, const Tile<T>& tile) {
       const Tile<T> block{tile.result + i * plan.columns,
                           tile.left + (plan.left.transposed ? i : i * plan.left.leading),
                           tile.right, std::min(kBlockRows, tile.rows - i), tile.columns};
-      multiply_block(plan, block, k, std::min(k + kBlockDepth, plan.depth));
+      multiply_block<T, kPairs>(plan, block, k, std::min(k + kBlockDepth, plan.depth));
     }
   }
 }
@@ -186,6 +196,13 @@ Multiplier<double> for_doubles() { return nullptr; }
 
 #endif
 
+Multiplier<float> for_pairs() {
+#if HWY_TARGET == HWY_AVX3
+  if (__builtin_cpu_supports("avx512bf16")) return multiply<float, true>;
+#endif
+  return nullptr;
+}
+
 }  // namespace naught::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -194,6 +211,7 @@ namespace naught::cpu {
 
 HWY_EXPORT(for_floats);
 HWY_EXPORT(for_doubles);
+HWY_EXPORT(for_pairs);
 
 template <>
 Multiplier<float> find_multiplier() {
@@ -203,6 +221,7 @@ template <>
 Multiplier<double> find_multiplier() {
   return HWY_DYNAMIC_DISPATCH(for_doubles)();
 }
+Multiplier<float> find_pair_multiplier() { return HWY_DYNAMIC_DISPATCH(for_pairs)(); }
 
 }  // namespace naught::cpu
 #endif

@@ -22,4 +22,8 @@ using Multiplier = void (*)(const MatmulPlan& plan, const Tile<T>& tile);
 template <class T>
 Multiplier<T> find_multiplier();
 
+/// Likewise for operands in which each float holds two bfloat16s, neighbours along the inner axis.
+/// It takes subnormal numbers as 0. Null unless the CPU has an instruction for it.
+Multiplier<float> find_pair_multiplier();
+
 }  // namespace naught::cpu
