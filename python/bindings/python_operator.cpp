@@ -14,8 +14,13 @@ namespace {
 enum Extra : uint8_t { kName, kOut, kDevice, kRequiresGrad, kExtraCount };
 
 /// PyTorch's spellings, which Paddle also takes.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 5> kAliases{
-    {{"input", "x"}, {"other", "y"}, {"dim", "axis"}, {"size", "shape"}, {"target", "label"}}};
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kAliases{
+    {{"input", "x"},
+     {"other", "y"},
+     {"dim", "axis"},
+     {"dim", "axes"},
+     {"size", "shape"},
+     {"target", "label"}}};
 
 /// An operator that returns its first argument returns the same Python object.
 nb::object returned(Returns form, Argument&& result, nb::handle first) {
@@ -56,7 +61,7 @@ PythonOperator::PythonOperator(const Operator& record, bool in_place)
 
 nb::object PythonOperator::call(PyObject* const* args, size_t count, PyObject* names) const {
   const Call call(name.c_str());
-  if (count > shape_at_ + 1 && PyLong_Check(args[shape_at_ + 1])) {
+  if (count > shape_at_ + 1 && PyLong_CheckExact(args[shape_at_ + 1])) {
     return call_with_list(shape_at_, args, count, names);
   }
   if (count >= rest_at_ && !(count == rest_at_ + 1 && is_sequence(args[rest_at_]))) {

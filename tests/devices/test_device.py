@@ -74,7 +74,7 @@ def test_no_primitive_falls_back_to_the_host():
     assert growth("downloads", every_primitive) == 0
 
 
-def test_only_factorisations_visit_the_host():
+def test_of_linear_algebra_only_factorisations_visit_the_host():
     x = naught.to_tensor(np.eye(3, dtype="float32") + 1, stop_gradient=False)
 
     def products_and_norms():
@@ -85,6 +85,34 @@ def test_only_factorisations_visit_the_host():
     for name in ("cholesky", "lu", "qr", "svd", "eigh", "eig"):
         assert growth("downloads", lambda name=name: getattr(naught.linalg, name)(x)) == 1
     assert naught.linalg.inv(x).place == x.place
+
+
+def test_a_fourier_transform_visits_the_host_once_for_each_axis():
+    x = naught.to_tensor(np.ones((4, 8), "float32"), stop_gradient=False)
+    assert growth("downloads", lambda: naught.fft.fftshift(x)) == 0
+    assert growth("downloads", lambda: naught.fft.rfft2(x)) == 2
+    assert growth("downloads", lambda: naught.signal.stft(x, 4).backward()) == 2
+    assert naught.fft.fft(x).place == x.grad.place == x.place
+
+
+def test_of_detection_only_suppression_visits_the_host():
+    ops = naught.vision.ops
+    x = naught.to_tensor(np.ones((1, 6, 4, 4), "float32"), stop_gradient=False)
+    boxes, count = naught.to_tensor([[0.0, 0, 2, 2], [1, 1, 3, 3]]), naught.to_tensor([2])
+
+    def without_waiting():
+        F.grid_sample(x, F.affine_grid(x[:, 0, :2, :3], x.shape)).backward()
+        ops.deform_conv2d(x, x[:, :2], x[..., :1, :1]).backward()
+        ops.box_coder(boxes, [1, 1, 1, 1], boxes)
+        ops.prior_box(x, x, [2])
+        ops.yolo_box(x, boxes[1:, 2:], [1, 1], 1, 0.5, 2)
+
+    assert growth("downloads", without_waiting) == 0
+    assert growth("downloads", lambda: ops.roi_align(x, boxes, count, 2, 1, 2).backward()) == 1
+    assert growth("downloads", lambda: ops.roi_align(x, boxes, count, 2).backward()) == 2
+    assert growth("downloads", lambda: ops.roi_pool(x, boxes, count, 2).backward()) == 2
+    # The boxes, and the number that are kept.
+    assert growth("downloads", lambda: ops.nms(boxes)) == 2
 
 
 def test_a_data_dependent_size_costs_one_wait():
