@@ -67,8 +67,9 @@ Tensor bits_on(Place place, const Shape& shape) {
 }
 
 Tensor mask_on(Place place, const Shape& shape, double chance) {
-  static constinit const Formula kMask(
-      Domain::kAny, [](Raw counter, Raw key, Raw bar) { return bits_at(counter, key) >> 2 < bar; });
+  static constinit const Formula kMask(Domain::kAny, [](Raw counter, Raw key, Raw bar) {
+    return (bits_at(counter, key) >> 2) < bar;
+  });
   const Draw draw(shape);
   return generate(kMask, {draw.counter, draw.key, static_cast<int64_t>(chance * 0x1p62)}, shape,
                   DType::boolean, place);

@@ -167,7 +167,7 @@ Tensor silu(const Tensor& x, std::optional<bool> inplace) {
   return update(target, swish);
 }
 
-Tensor gelu(const Tensor& x, std::variant<bool, std::string_view> approximate) {
+Tensor gelu(const Tensor& x, std::variant<std::string_view, bool> approximate) {
   constexpr double kRootHalf = 1 / std::numbers::sqrt2;
   constexpr double kSteepness = 4 * kRootHalf * std::numbers::inv_sqrtpi;
   static constinit const Formula kExact(

@@ -84,8 +84,9 @@ Tensor integers_at(Place place, const Shape& shape, DType dtype, int64_t low,
 
 void check_probability(const Operand& p, std::string_view name) {
   const double number = p.scalar().to_double();
-  if (!(number >= 0 && number <= 1))
+  if (!(number >= 0 && number <= 1)) {
     fail<ValueError>("{} must be from 0 to 1, not {}", name, number);
+  }
 }
 
 /// Shaped like x: 1 with probability p.

@@ -61,7 +61,7 @@ NAUGHT_UNARY(mish, kFunctional, kFloating, "x * tanh(softplus(x)).", [&] {
   const Value n = exp(x) * (exp(x) + 2);
   return select(x > 20, x, x * (n / (n + 2)));
 }());
-NAUGHT_OP(Tensor, gelu, (const Tensor& x, std::variant<bool, std::string_view> approximate = false),
+NAUGHT_OP(Tensor, gelu, (const Tensor& x, std::variant<std::string_view, bool> approximate = false),
           kFunctional | kFusible,
           "x times the normal distribution function of x. With `approximate` true or 'tanh', "
           "that function is (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2.");

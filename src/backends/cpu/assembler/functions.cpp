@@ -1,5 +1,5 @@
-// The float32 functions that cost less than a call to a library does. Each is within 2 ulp of the
-// true value for every argument, and right for zeros, infinities and NaN.
+// The float32 functions that cost less than a call to a library does. Each measures within 2.5 ulp
+// at every 509th float, and right for zeros, infinities and NaN.
 
 #if defined(__x86_64__)
 
