@@ -14,8 +14,6 @@ namespace {
 constexpr size_t kCharacters = 128;
 using Labels = std::bitset<kCharacters>;
 
-constinit const Formula kTimes(Domain::kNumeric, [](Value a, Value b) { return a * b; });
-
 Labels set_of(std::string_view labels) {
   Labels set;
   for (const char label : labels) set.set(label);
@@ -195,6 +193,8 @@ Labelled product_of(const Labelled& a, const Labelled& b, const Labels& kept, co
 }
 
 }  // namespace
+
+constinit const Formula kTimes(Domain::kNumeric, [](Value a, Value b) { return a * b; });
 
 Tensor contract(std::vector<Labelled> terms, const std::string& output) {
   const Sizes sizes(terms);

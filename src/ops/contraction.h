@@ -3,9 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "naught/tensor.h"
+#include "core/formula.h"
 
 namespace naught {
+
+/// a * b, of anything but bools.
+extern const Formula kTimes;
 
 /// A tensor with a different ASCII character for each axis.
 struct Labelled {

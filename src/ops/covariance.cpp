@@ -17,8 +17,9 @@ DType result_dtype(const Tensor& x) {
 
 /// A row for each variable, in the dtype that they are computed in.
 Tensor variables_of(const Tensor& x, bool rowvar) {
-  if (x.ndim() != 1 && x.ndim() != 2)
+  if (x.ndim() != 1 && x.ndim() != 2) {
     fail<ValueError>("x must have 1 or 2 axes, not shape {}", x.shape());
+  }
   const Tensor values = convert(x, computed_as(result_dtype(x)));
   if (x.ndim() == 1) return as_row(values);
   return rowvar ? values : matrix_transpose(values);

@@ -151,8 +151,9 @@ Results singular_parts(const Tensor& x, bool vectors, bool full) {
 
 Results hermitian_eigenpairs(const Tensor& x, std::string_view triangle, bool vectors) {
   check_square(x, "x");
-  if (triangle != "L" && triangle != "U")
+  if (triangle != "L" && triangle != "U") {
     fail<ValueError>("UPLO must be 'L' or 'U', not '{}'", triangle);
+  }
   return decompose(routine::Eigh{triangle == "U"}, x,
                    {{batch_of(x) + Shape{rows_of(x)}, real_of(x.dtype())}, {x.shape(), x.dtype()}},
                    vectors, eigh_backward);

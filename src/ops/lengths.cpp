@@ -76,8 +76,9 @@ Tensor matrix_norm(const Tensor& x, const Order& p, const Axes& axis, bool keepd
   check_matrices(x, "x");
   check_matrix_order(p);
   const AxisSet axes = normalize_axes(axis, x.ndim());
-  if (axis.rank() != 2 || axes.count() != 2)
+  if (axis.rank() != 2 || axes.count() != 2) {
     fail<ValueError>("axis must name two axes, not {}", axis);
+  }
   const DType dtype = measured_dtype(x.dtype());
   if (p == kFrobenius) return length(x, 2, axes, keepdim, dtype);
 

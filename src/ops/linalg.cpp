@@ -5,6 +5,7 @@
 #include "core/matmul.h"
 #include "core/views.h"
 #include "naught/ops/arithmetic.h"
+#include "ops/contraction.h"
 
 namespace naught {
 namespace {
@@ -21,10 +22,9 @@ Tensor multiply_rows(const Tensor& left, const Tensor& right, const Tensor& adde
 
 /// [..., m, k] times [..., k, n].
 Tensor multiply_matrices(const Tensor& left, const Tensor& right) {
-  static constinit const Formula kProduct(Domain::kNumeric, [](Value a, Value b) { return a * b; });
   const int rank = std::max(left.ndim(), right.ndim());
   if (!is_inexact(left.dtype())) {
-    return reduce(kProduct, {unsqueezed(left, left.ndim()), unsqueezed(right, right.ndim() - 2)},
+    return reduce(kTimes, {unsqueezed(left, left.ndim()), unsqueezed(right, right.ndim() - 2)},
                   {.axes = AxisSet().set(rank - 1)});
   }
   return right.ndim() > 2 ? matrix_product(left, right) : multiply_rows(left, right);

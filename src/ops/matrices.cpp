@@ -117,8 +117,9 @@ Tensor solution(const Tensor& a, const Factored& factored, const Tensor& b, bool
   Node* node = record(x, {a, b}, [adjoint, b_shape = b.shape()](Backward& step) {
     const Tensor matrix = step.saved(0);
     const Tensor of_b = solution(matrix, {step.saved(1), step.saved(2), {}}, step.grad(), !adjoint);
-    if (step.wants(0))
+    if (step.wants(0)) {
       step.give(0, coefficient_gradient(of_b, step.saved(3), matrix.shape(), adjoint));
+    }
     if (step.wants(1)) step.give(1, sum_to(of_b, b_shape));
   });
   if (node != nullptr) {

@@ -7,12 +7,11 @@
 #include "core/map.h"
 #include "core/views.h"
 #include "naught/ops/linalg.h"
+#include "ops/contraction.h"
 #include "ops/matrices.h"
 
 namespace naught {
 namespace {
-
-constinit const Formula kTimes(Domain::kNumeric, [](Value a, Value b) { return a * b; });
 
 void check_rank(const Tensor& x, std::string_view name, int rank) {
   if (x.ndim() != rank) fail<ValueError>("{} must be {}-D, not of shape {}", name, rank, x.shape());
@@ -38,8 +37,9 @@ Tensor added_product(const Tensor& input, const Tensor& x, const Tensor& y, doub
   shape[x.ndim() - 1] = columns_of(y);
   check_broadcasts_to(input.shape(), shape);
   const DType dtype = promote_types(input.dtype(), promote_types(x.dtype(), y.dtype()));
-  if (!is_inexact(dtype))
+  if (!is_inexact(dtype)) {
     fail<TypeError>("the operands must be floating or complex, not {}", dtype);
+  }
   if (beta == 1 && alpha == 1) {
     return matrix_product(convert(x, dtype), convert(y, dtype), convert(input, dtype));
   }
@@ -165,8 +165,9 @@ Tensor bilinear(const Tensor& x1, const Tensor& x2, const Tensor& weight,
     fail<ValueError>("bias must have shape [1, {}], not {}", outputs, bias->shape());
   }
   const DType dtype = promote_types(promote_types(x1.dtype(), x2.dtype()), weight.dtype());
-  if (!is_inexact(dtype))
+  if (!is_inexact(dtype)) {
     fail<TypeError>("the operands must be floating or complex, not {}", dtype);
+  }
   const Tensor product = einsum("oij,bj,bi->bo", {convert(weight, computed_as(dtype)), x2, x1});
   return bias ? map(kSum, {product, *bias}, promote_types(dtype, bias->dtype()))
               : convert(product, dtype);

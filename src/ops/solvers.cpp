@@ -34,8 +34,9 @@ Tensor reordered(const Tensor& x, const Tensor& pivots, bool inverse) {
 }
 
 void check_pivots(const Tensor& pivots, std::string_view name, const Tensor& factors) {
-  if (!is_integer(pivots.dtype()))
+  if (!is_integer(pivots.dtype())) {
     fail<TypeError>("{} must be integers, not {}", name, pivots.dtype());
+  }
   const int64_t count = std::min(rows_of(factors), columns_of(factors));
   Shape batch = batch_of(factors);
   if (pivots.ndim() == 0 || pivots.shape().back() != count ||
@@ -148,8 +149,9 @@ Tensor lu_solve(const Tensor& b, const Tensor& lu, const Tensor& pivots, std::st
                                second);
   };
   if (trans == "N") return through(reordered(b, pivots, false), kUnitLower, kUpper);
-  if (trans != "T" && trans != "C")
+  if (trans != "T" && trans != "C") {
     fail<ValueError>("trans must be 'N', 'T' or 'C', not '{}'", trans);
+  }
   return reordered(through(b, kUpperAdjoint, kUnitLowerAdjoint), pivots, true);
 }
 

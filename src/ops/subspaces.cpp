@@ -195,8 +195,9 @@ Results pca_lowrank(const Tensor& x, std::optional<int64_t> q, bool center, int6
 Tensor householder_product(const Tensor& x, const Tensor& tau) {
   const Call call;
   check_factorable(x, "x");
-  if (tau.dtype() != x.dtype())
+  if (tau.dtype() != x.dtype()) {
     fail<TypeError>("tau must be {} as x is, not {}", x.dtype(), tau.dtype());
+  }
   if (rows_of(x) < columns_of(x)) {
     fail<ValueError>("x must have no more columns than rows, not shape {}", x.shape());
   }

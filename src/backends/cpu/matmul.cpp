@@ -62,8 +62,9 @@ class Paired {
       const BFloat16* even = from + k * matrix.leading;
       const BFloat16* odd = k + 1 < depth ? even + matrix.leading : even;
       const uint32_t mask = k + 1 < depth ? ~0U : 0xffffU;
-      for (int64_t i = 0; i < lines; ++i)
+      for (int64_t i = 0; i < lines; ++i) {
         to[i] = (even[i].bits | uint32_t{odd[i].bits} << 16) & mask;
+      }
     }
   }
 

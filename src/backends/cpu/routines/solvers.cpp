@@ -85,8 +85,9 @@ struct Lu : OnMatrices {
         return std::abs(std::real(a[i * n + j])) + std::abs(std::imag(a[i * n + j]));
       };
       int64_t best = j;
-      for (int64_t i = j + 1; i < m && settings.pivots; ++i)
+      for (int64_t i = j + 1; i < m && settings.pivots; ++i) {
         best = weight(i) > weight(best) ? i : best;
+      }
       pivots[j] = static_cast<int>(best + 1);
       swap_rows(a, j, best, n);
       const T* top = a + j * n + j;
@@ -137,8 +138,9 @@ struct LuSolve : OnSystems {
     const int* pivots = input<int>(1, index, 1);
     T* x = copy_right_side<T>(index);
     for (int i = 0; i < m && !adjoint; ++i) swap_rows(x, i, pivots[i] - 1, n);
-    for (const bool upper : {adjoint, !adjoint})
+    for (const bool upper : {adjoint, !adjoint}) {
       substitute(factors, {upper, !upper, adjoint}, m, x, n);
+    }
     for (int i = m - 1; i >= 0 && adjoint; --i) swap_rows(x, i, pivots[i] - 1, n);
   }
 };
@@ -159,8 +161,9 @@ struct Cofactors : OnMatrices {
     for (int64_t i = 0; i < n; ++i) {
       adjugate[i * n + i] = 1;
       T between = 1;
-      for (int64_t j = i + 1; j < n; between *= pivot(j++))
+      for (int64_t j = i + 1; j < n; between *= pivot(j++)) {
         w[i * n + j] = factors[i * n + j] * between;
+      }
     }
     for (int i = 0; i < n; ++i) {
       swap_rows(adjugate.data(), i, pivots[i] - 1, n);
@@ -192,8 +195,9 @@ struct Cholesky : OnMatrices {
     const T* a = input<T>(0, index);
     T* factor = result<T>(0, index);
     for (int64_t i = 0; i < n; ++i) {
-      for (int64_t j = 0; j < n; ++j)
+      for (int64_t j = 0; j < n; ++j) {
         factor[i * n + j] = (upper ? j >= i : j <= i) ? a[i * n + j] : 0;
+      }
     }
     int minor = 0;
     NAUGHT_LAPACK(T, potrf, upper ? "L" : "U", &n, factor, &n, &minor);
@@ -216,8 +220,9 @@ bool order_rows(const RoutinePlan& plan) {
     for (int64_t done = 0; done < exchanges; ++done) {
       const int64_t i = inverse ? exchanges - 1 - done : done;
       const int pivot = pivots.address().as<int>()[index * exchanges + i];
-      if (pivot < 1 || pivot > rows)
+      if (pivot < 1 || pivot > rows) {
         fail<IndexError>("pivots must be from 1 to {}, not {}", rows, pivot);
+      }
       std::swap(order[i], order[pivot - 1]);
     }
   }
