@@ -58,6 +58,12 @@ Taps nearest_taps(const Scaling& scaling) {
   return box_taps(scaling.axis, scaling.input, std::move(runs));
 }
 
+/// std::floor is a call, and a long axis would make millions.
+int64_t floor_of(double x) {
+  const auto whole = static_cast<int64_t>(x);
+  return whole - int64_t{static_cast<double>(whole) > x};
+}
+
 struct Sampler {
   Filter filter;
   /// How far into its pixel a sample lies, as seen from both grids.
@@ -82,8 +88,7 @@ struct Sampler {
       return (static_cast<double>(o) + offset) * scaling.step - offset;
     };
     const auto reach = [&](int64_t o) {
-      return std::pair(static_cast<int64_t>(std::floor(centre(o) - radius)) + 1,
-                       static_cast<int64_t>(std::ceil(centre(o) + radius)) - 1);
+      return std::pair(floor_of(centre(o) - radius) + 1, -floor_of(-centre(o) - radius) - 1);
     };
     const auto inside = [&](int64_t i) { return std::clamp<int64_t>(i, 0, scaling.input - 1); };
 
@@ -102,6 +107,7 @@ struct Sampler {
         weights[inside(i) - taps.runs[o].first] += weight;
         total += weight;
       }
+      if (!antialias) continue;
       for (double& weight : weights) weight /= total;
     }
     return taps;

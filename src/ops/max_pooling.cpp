@@ -108,11 +108,16 @@ Results spread_maxima(int rank, const Tensor& x, const Integers& output_size, bo
     if (output[i] > 0) require_candidates(x.shape(), AxisSet().set(axis));
     tables.push_back(box_taps(axis, input[i], runs(i, input[i], output[i])));
   }
+  // A single window needs no copy, and plain reductions are the quickest way through it.
+  const bool whole = std::ranges::all_of(
+      tables, [](const Taps& taps) { return taps.output() == 1 && taps.width == taps.input; });
   const auto windows = [&](Tensor images, const Scalar& /*fill*/) {
-    for (int i = rank - 1; i >= 0; --i) images = runs_of(images, tables[i]);
+    for (int i = rank - 1; i >= 0; --i) {
+      images = whole ? unsqueezed(images, tables[i].axis) : runs_of(images, tables[i]);
+    }
     return images;
   };
-  return maxima(x, format, &tables, windows, return_mask);
+  return maxima(x, format, whole ? nullptr : &tables, windows, return_mask);
 }
 
 Results adaptive_maxima(int rank, const Tensor& x, const Integers& output_size, bool return_mask) {

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import FLOATS, check, check_zero_gradient, leaf, raises, read, thread_count
+from support import FLOATS, check, check_zero_gradient, leaf, raises, read, run_python, thread_count
 
 import naught
 import naught.nn.functional as F
@@ -118,6 +118,8 @@ CONVOLUTIONS = [
     ((1, 96, 14, 14), (130, 96, 1, 1), {"stride": 2}),
     ((2, 48, 7, 7), (64, 48, 3, 3), {"stride": 2, "padding": 1}),
     ((1, 50, 30, 30), (50, 1, 3, 3), {"groups": 50, "padding": 1}),
+    ((3, 21, 9, 70), (21, 1, 3, 5), {"groups": 21, "stride": 2, "dilation": [2, 1]}),
+    ((2, 9, 40, 45), (9, 1, 3, 3), {"groups": 9, "padding": [3, 0, 1, 4]}),
     ((3, 20, 31, 29), (40, 1, 5, 5), {"groups": 20, "stride": [2, 3], "padding": 2}),
     ((1, 48, 20, 20), (96, 16, 3, 3), {"groups": 3, "dilation": 2, "padding": 2}),
     ((1, 2, 300, 310), (3, 2, 5, 3), {"stride": [1, 2], "dilation": [2, 3]}),
@@ -144,6 +146,39 @@ def test_float32_convolutions_agree_with_float64(images, filters, keywords, chan
         with thread_count(threads):
             for actual, wanted in zip(results("float32"), expected, strict=True):
                 check(actual, wanted, atol=1e-5 * abs(wanted).max())
+
+
+def test_an_infinite_pixel_reaches_only_its_own_windows():
+    pixels = np.ones((1, 32, 16, 16), "float32")
+    pixels[0, 3, 5, 6] = np.inf
+    expected = np.full((1, 32, 14, 14), 288.0)
+    expected[..., 3:6, 4:7] = np.inf
+    check(F.conv2d(naught.to_tensor(pixels), naught.ones([32, 32, 3, 3])), expected)
+
+
+def test_fork_while_another_thread_convolves():
+    run_python("""
+        import os, signal, threading
+        import naught
+        import naught.nn.functional as F
+
+        signal.alarm(60)
+        x, weight = naught.ones([4, 32, 24, 24]), naught.ones([32, 32, 5, 5])
+        done = threading.Event()
+
+        def convolve():
+            while not done.is_set():
+                F.conv2d(x, weight)
+
+        thread = threading.Thread(target=convolve)
+        thread.start()
+        for stride in range(1, 11):
+            if (child := os.fork()) == 0:
+                signal.alarm(20)
+                os._exit(int(F.conv2d(x, weight, stride=stride).min().item() != 800))
+            assert os.waitpid(child, 0)[1] == 0
+        done.set()
+    """)
 
 
 X = np.ones((2, 4, 6, 6), "float32")

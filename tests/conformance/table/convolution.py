@@ -243,7 +243,7 @@ ROWS = [
 
     Row("unfold_patches", "2 a b c", unfold, ALL, ulps=0, raises=ValueError, longest=301, variants=[
         {"kernel_sizes": 2}, {"kernel_sizes": 1}, {"kernel_sizes": 3, "paddings": [1, 2]},
-        {"kernel_sizes": [3, 2], "strides": [2, 1], "paddings": [1, 2, 0, 3], "dilations": [1, 2]}]),
+        {"kernel_sizes": [3, 2], "strides": [2, 1], "paddings": [1, 2, 0, 3], "dilations": 2}]),
     Row("fold", "a 4*b 3*c, ()", fold, INEXACT, [ANY, argument(lambda a, b, c: [4, c + 1])],
         [{"kernel_sizes": 2}], magnitude=16, signed_zeros=False, raises=ValueError,
         specials=specials.moderate),

@@ -189,7 +189,7 @@ def maximum(name, pattern, *variants, domain=DISTINCT, **options):
 
 def power(name, pattern, *variants):
     return Row(name, pattern, lp_pool, FLOATING, POSITIVE_DISTINCT, variants, raises=ValueError,
-               ulps=8, signed_zeros=False, specials=lambda value: value in (0, inf) or value != value,
+               ulps=8, signed_zeros=False, specials=lambda v: v in (0, inf) or math.isnan(v),
                longest=4097, paddle=[NARROW_ROOT, SMALLEST])  # fmt: skip
 
 

@@ -141,7 +141,8 @@ ROWS = [
              {"scale_factor": 1.5, "mode": "trilinear", "data_format": "NDHWC"}),
     resizing("2 a b c", {"size": [3, 7], "mode": "bilinear", "align_corners": True} | LAST,
              {"scale_factor": 2, "mode": "bilinear", "align_mode": 1}, name="upsample"),
-    Row("upsample", "a 2 b c", interpolate, ALL, ulps=0, variants=[{"scale_factor": 3}], longest=71),
+    Row("upsample", "a 2 b c", interpolate, ALL, ulps=0, variants=[{"scale_factor": 3}],
+        longest=71),
 
     moving("pixel_shuffle", "a 4*b 3 c", pixel_shuffle, {"upscale_factor": 2}),
     moving("pixel_shuffle", "a b 2 9*c", pixel_shuffle, {"upscale_factor": 3} | LAST),

@@ -12,6 +12,9 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace naught::cpu::HWY_NAMESPACE {
+namespace {
+
+using namespace resampling;
 
 /// Applies all the tables to one tile after another, so that what lies between two passes stays in
 /// the cache. A tile is several small planes, or a band along the first table's axis of a large
@@ -86,7 +89,7 @@ class Resampler {
       return &stage.pass.taps() != &lead_ || stage.pass.takes_bands();
     });
     const int64_t height = std::max(lead_.output() * kTileSize / plane, kThinnest);
-    together_ = std::clamp<int64_t>(kTileSize / plane, 1, planes_);
+    together_ = std::min(std::max(kTileSize / plane, cuts ? 1 : int64_t{kTogether}), planes_);
     if (!cuts || height >= lead_.output()) {
       bands_.push_back(whole(lead_));
     } else {
@@ -162,6 +165,8 @@ bool run_floating(const RoutinePlan& plan, std::span<const Taps> tables) {
     default: return false;
   }
 }
+
+}  // namespace
 
 bool resample(const RoutinePlan& plan) {
   // A longer sum would lose digits when taken in order.

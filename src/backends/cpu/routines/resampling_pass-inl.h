@@ -10,7 +10,10 @@
 #include "device/routines/resampling.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace naught::cpu::HWY_NAMESPACE {
+namespace naught::cpu::HWY_NAMESPACE::resampling {
+
+/// Vectors in flight, which share their weights.
+inline constexpr int kTogether = 4;
 
 enum class Fold : uint8_t { sum, max, argmax };
 
@@ -43,8 +46,6 @@ class Pass {
   using Vector = hn::Vec<Tag>;
   using Index = hwy::MakeSigned<T>;
   static constexpr int64_t kLanes = hn::MaxLanes(Tag());
-  /// Vectors in flight, which share their weights.
-  static constexpr int kTogether = 4;
 
  public:
   /// `rows` counts all that it will see, and `pitch` is what a step along the axis adds to a
@@ -246,7 +247,7 @@ class Pass {
   std::vector<T> weights_;
 };
 
-}  // namespace naught::cpu::HWY_NAMESPACE
+}  // namespace naught::cpu::HWY_NAMESPACE::resampling
 HWY_AFTER_NAMESPACE();
 
 #endif

@@ -1,14 +1,10 @@
-#include "backends/cpu/routines/onednn_convolution.h"
-
 #include <dnnl.hpp>
 #include <list>
 #include <mutex>
 
-#include "backends/cpu/backend.h"
 #include "backends/cpu/library.h"
-#include "backends/cpu/threads.h"
+#include "backends/cpu/routines/convolution/call.h"
 #include "base/fail.h"
-#include "naught/cpu.h"
 
 // oneDNN convolves tensors in layouts of its own. Each of our threads takes a few images at a time
 // into those and back, while they are in its cache.
@@ -124,12 +120,12 @@ class Compiled {
   }
 
   bool is_fast() const { return static_cast<bool>(primitive_); }
-  int64_t workspace_bytes() const { return bytes_; }
+  int64_t workspace_size() const { return reserved_; }
 
   /// Runs `count` times, each time `steps` further in the memory. The weight's gradients are
   /// summed.
   void run(std::array<float*, 3> data, float* bias, const std::array<int64_t, 3>& steps,
-           int64_t count, std::byte* workspace) const {
+           int64_t count, float* workspace) const {
     dnnl::stream stream(engine());
     std::unordered_map<int, dnnl::memory> arguments;
     arguments[DNNL_ARG_SCRATCHPAD] = {scratchpad_, engine(), workspace};
@@ -176,8 +172,8 @@ class Compiled {
   };
 
   int64_t reserve(const Description& description) {
-    return std::exchange(bytes_,
-                         bytes_ + round_up(static_cast<int64_t>(description.get_size()), 64));
+    const int64_t lines = ceil_div(static_cast<int64_t>(description.get_size()), 64);
+    return std::exchange(reserved_, reserved_ + lines * 16);
   }
 
   void adopt(const Piece& piece, const dnnl::primitive_desc& chosen, std::array<int, 3> arguments) {
@@ -198,9 +194,9 @@ class Compiled {
   }
 
   /// Leaves the sum of all the terms in the last.
-  void add_up(const dnnl::memory& latest, std::byte* workspace, int64_t i, int64_t count) const {
+  void add_up(const dnnl::memory& latest, float* workspace, int64_t i, int64_t count) const {
     auto* term = static_cast<float*>(latest.get_data_handle());
-    auto* total = reinterpret_cast<float*>(workspace + total_offset_);
+    float* total = workspace + total_offset_;
     const size_t size = ports_[kWeight].own.get_size() / sizeof(float);
     if (i == 0) {
       std::copy_n(term, size, total);
@@ -215,7 +211,7 @@ class Compiled {
   Description bias_;
   Description scratchpad_;
   int64_t total_offset_ = 0;
-  int64_t bytes_ = 0;
+  int64_t reserved_ = 0;
 };
 
 /// Keeps the pieces that were used last. Null if oneDNN is no use.
@@ -242,118 +238,76 @@ std::shared_ptr<const Compiled> compile(const Piece& piece) {
   return entries.front().second;
 }
 
-/// A convolution cut into a task for each thread: the batch into shares, and if those are too few
-/// or the weight is the larger, the channels of the unknown into slices.
-class Division {
- public:
-  explicit Division(const ConvolutionCall& call)
-      : call_(call),
-        sliced_(call.groups > 1          ? &Convolution::groups
-                : call.unknown == kInput ? &Convolution::channels
-                                         : &Convolution::filters) {
-    for (const auto side : {kInput, kWeight, kOutput}) {
-      strides_[side] = contiguous_strides(call.shape_of(side));
-    }
-    const int64_t threads = std::clamp<int64_t>(call.work() / kWorkPerThread, 1, get_num_threads());
-    const int64_t size = call.*sliced_;
-    const int64_t unit = call.groups > 1 && call.filters >= 16 ? 1 : 16;
-    const int64_t slices =
-        weight_size() > call.batch * image_size() ? threads : ceil_div(threads, call.batch);
-    const int64_t width = round_up(ceil_div(size, slices), unit);
-    shares_ = std::clamp<int64_t>(threads / ceil_div(size, width), 1, call.batch);
-    for (int64_t share = 0; share < shares_; ++share) {
-      for (int64_t first = 0; first < size; first += width) {
-        add_task(share, first, std::min(width, size - first));
-      }
-    }
-  }
-
-  bool run() const {
-    if (std::ranges::count(tasks_, nullptr, &Task::compiled) > 0) return false;
-    // Each share after the first has a weight's gradient of its own. The memory is taken outside
-    // the guard, since fork locks the allocator before it waits for the libraries.
-    const int64_t partials = call_.unknown == kWeight ? (shares_ - 1) * weight_size() : 0;
-    const Storage memory(backend(), workspace_bytes_ + partials * sizeof(float));
-    auto* workspace = static_cast<std::byte*>(memory.buffer());
-    auto* partial = reinterpret_cast<float*>(workspace + workspace_bytes_);
-    const InLibrary guard;
-    parallel_for(std::ssize(tasks_), call_.work(), [&](int64_t begin, int64_t end) {
-      const WithoutOpenMp single_threaded;
-      for (int64_t i = begin; i < end; ++i) run_task(tasks_[i], workspace, partial);
-    });
-    parallel_for(weight_size(), partials, [&](int64_t begin, int64_t end) {
-      float* total = call_.data[kWeight];
-      for (const float* term = partial; term < partial + partials; term += weight_size()) {
-        std::transform(total + begin, total + end, term + begin, total + begin, std::plus());
-      }
-    });
-    return true;
-  }
-
- private:
-  struct Task {
-    std::shared_ptr<const Compiled> compiled;
-    int64_t share;
-    int64_t first_of_slice;
-    int64_t images_at_once;
-    int64_t workspace_offset;
-  };
-
-  int64_t weight_size() const { return call_.groups * call_.filters * strides_[kWeight][0]; }
-  int64_t image_size() const { return strides_[kInput][0] + strides_[kOutput][0]; }
-  int64_t first_image(int64_t share) const { return call_.batch * share / shares_; }
-
-  void add_task(int64_t share, int64_t first, int64_t width) {
+/// A task's piece, and the distances in memory to its first elements and between its steps.
+struct Placement {
+  Placement(const ConvolutionCall& call, int64_t Convolution::*sliced, const Division::Task& task) {
     constexpr int64_t kCached = 1 << 17;
-    Convolution part = call_;
-    part.*sliced_ = width;
+    const Shape input = contiguous_strides(call.shape_of(kInput));
+    const Shape weight = contiguous_strides(call.shape_of(kWeight));
+    const Shape output = contiguous_strides(call.shape_of(kOutput));
+
+    Convolution part = call;
+    part.*sliced = task.slice.count;
     // Each step passes over the whole weight, or its gradient, so it should have more to do.
-    const int64_t room = std::max(kCached, (call_.unknown == kWeight ? 8 : 1) * weight_size());
-    const int64_t images = first_image(share + 1) - first_image(share);
-    part.batch = std::clamp<int64_t>(room / image_size(), 1, images);
-    while (images % part.batch != 0) --part.batch;
-    const Task& task = tasks_.emplace_back(
-        Task{compile({part, call_.groups, call_.channels, call_.filters, call_.bias != nullptr}),
-             share, first, part.batch, workspace_bytes_});
-    if (task.compiled) workspace_bytes_ += task.compiled->workspace_bytes();
+    const int64_t room = std::max(kCached, (call.unknown == kWeight ? 8 : 1) * call.weight_size());
+    part.batch = std::clamp<int64_t>(room / (input[0] + output[0]), 1, task.items.count);
+    while (task.items.count % part.batch != 0) --part.batch;
+    compiled = compile({part, call.groups, call.channels, call.filters, call.bias != nullptr});
+    steps = {part.batch * input[0], 0, part.batch * output[0]};
+    count = task.items.count / part.batch;
+
+    const auto first = [&](auto member) { return member == sliced ? task.slice.first : 0; };
+    const int64_t group = first(&Convolution::groups);
+    const int64_t channel = first(&Convolution::channels);
+    const int axis = call.format.channel_axis();
+    filter = group * call.filters + first(&Convolution::filters);
+    offsets = {task.items.first * input[0] + (group * call.channels + channel) * input[axis],
+               filter * weight[0] + channel * weight[1],
+               task.items.first * output[0] + filter * output[axis]};
   }
 
-  void run_task(const Task& task, std::byte* workspace, float* partial) const {
-    // The first channel and filter of the slice.
-    const int64_t first = task.first_of_slice;
-    const int64_t group = sliced_ == &Convolution::groups ? first : 0;
-    const int64_t channel = sliced_ == &Convolution::channels ? first : 0;
-    const int64_t filter = group * call_.filters + (sliced_ == &Convolution::filters ? first : 0);
-
-    const int64_t image = first_image(task.share);
-    const int axis = call_.format.channel_axis();
-    std::array data = call_.data;
-    if (call_.unknown == kWeight && task.share > 0) {
-      data[kWeight] = partial + (task.share - 1) * weight_size();
-    }
-    const auto& [input, weight, output] = strides_;
-    data[kInput] += image * input[0] + (group * call_.channels + channel) * input[axis];
-    data[kWeight] += filter * weight[0] + channel * weight[1];
-    data[kOutput] += image * output[0] + filter * output[axis];
-    const int64_t step = task.images_at_once;
-    task.compiled->run(data, call_.bias != nullptr ? call_.bias + filter : nullptr,
-                       {step * input[0], 0, step * output[0]},
-                       (first_image(task.share + 1) - image) / step,
-                       workspace + task.workspace_offset);
-  }
-
-  const ConvolutionCall& call_;
-  int64_t Convolution::*sliced_;
-  std::array<Shape, 3> strides_;
-  int64_t shares_ = 1;
-  std::vector<Task> tasks_;
-  int64_t workspace_bytes_ = 0;
+  std::shared_ptr<const Compiled> compiled;
+  std::array<int64_t, 3> offsets;
+  std::array<int64_t, 3> steps;
+  int64_t count;
+  int64_t filter;
 };
+
+bool run_pieces(const ConvolutionCall& call) {
+  // oneDNN would compute a whole vector of channels, where the composite's product wastes nothing.
+  if (call.unknown == kInput && call.groups == 1 && call.channels <= 4) return false;
+  const auto sliced = call.groups > 1          ? &Convolution::groups
+                      : call.unknown == kInput ? &Convolution::channels
+                                               : &Convolution::filters;
+  const int64_t images = call.shape_of(kInput).product() + call.shape_of(kOutput).product();
+  const Division division(call, call.batch, call.*sliced,
+                          call.groups > 1 && call.filters >= 16 ? 1 : 16,
+                          call.weight_size() > images);
+  std::vector<Placement> placements;
+  int64_t room = 0;
+  for (const Division::Task& task : division.tasks()) {
+    const auto& compiled = placements.emplace_back(call, sliced, task).compiled;
+    if (!compiled) return false;
+    room = std::max(room, compiled->workspace_size());
+  }
+  // Taken before the guard: fork locks the allocator, and then waits for the libraries.
+  const Workspace workspace(room * std::ssize(placements));
+  const InLibrary guard;
+  division.run([&](int64_t index, float* weight) {
+    const WithoutOpenMp single_threaded;
+    const auto& [compiled, offsets, steps, count, filter] = placements[index];
+    compiled->run({call.data[kInput] + offsets[kInput], weight + offsets[kWeight],
+                   call.data[kOutput] + offsets[kOutput]},
+                  call.bias != nullptr ? call.bias + filter : nullptr, steps, count,
+                  workspace.data() + index * room);
+  });
+  return true;
+}
 
 }  // namespace
 
 bool convolve_by_onednn(const ConvolutionCall& call) try {
-  return Division(call).run();
+  return run_pieces(call);
 } catch (const dnnl::error& error) {
   if (error.status == dnnl_out_of_memory) fail<MemoryError>("oneDNN ran out of memory");
   fail<Error>("oneDNN failed: {}", error.what());
