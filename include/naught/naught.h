@@ -6,6 +6,7 @@
 #include "naught/error.h"
 #include "naught/in_place.h"
 #include "naught/indexing.h"
+#include "naught/model.h"
 #include "naught/operators.h"
 #include "naught/ops/activation.h"
 #include "naught/ops/arithmetic.h"

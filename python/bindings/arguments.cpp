@@ -7,6 +7,7 @@
 
 #include "arrays.h"
 #include "base/fail.h"
+#include "tracing.h"
 
 namespace naught::python {
 namespace {
@@ -123,6 +124,7 @@ std::optional<Scalar> read_number(nb::handle object) {
     return integer;
   }
   if (PyComplex_Check(raw)) return nb::cast<std::complex<double>>(object);
+  if (is_symbol(object)) return read_number(object.attr("read")());
   if (!is_numpy_number(object)) return std::nullopt;
   const nb::object item = object.attr("item")();
   return is_numpy_number(item) ? std::nullopt : read_number(item);  // long double stays as it is.
@@ -155,6 +157,24 @@ void read_argument(const Parameter& parameter, nb::handle object, Argument& argu
     expected += describe("{}{}", expected.empty() ? "" : ", or ", expectation(kind));
   }
   fail<TypeError>("{} must be {}, not {}", parameter.name, expected, type_of(object));
+}
+
+void read_arguments(const Operator& record, std::span<PyObject* const> given,
+                    Arguments& arguments) {
+  for (const Parameter& parameter : record.parameters) {
+    const size_t i = arguments.size();
+    if (i < given.size() && given[i] != nullptr) {
+      if (parameter.kinds[0] <= Kind::operand && is_tensor(given[i])) {
+        arguments.emplace_back(unwrap(given[i]));
+      } else {
+        read_argument(parameter, given[i], arguments.emplace_back(std::monostate()));
+      }
+    } else if (parameter.fallback) {
+      arguments.emplace_back(*parameter.fallback);
+    } else {
+      fail<TypeError>("the argument {} is missing", parameter.name);
+    }
+  }
 }
 
 nb::object to_python(const Scalar& scalar) {

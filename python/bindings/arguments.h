@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/small_vector.h"
 #include "ops/registry.h"
 #include "tensor_object.h"
 
@@ -21,6 +22,10 @@ std::optional<int64_t> read_integer(nb::handle object);
 std::vector<Index> read_subscript(nb::handle key);
 /// Throws a TypeError that names the parameter.
 void read_argument(const Parameter& parameter, nb::handle object, Argument& argument);
+using Arguments = SmallVector<Argument, kMaxParameters>;
+/// Null, or the end of `given`, stands for an argument that was left out.
+void read_arguments(const Operator& record, std::span<PyObject* const> given, Arguments& arguments);
+
 nb::object to_python(Argument&& argument);
 nb::object to_python(const Scalar& scalar);
 nb::object to_python(const Shape& shape);

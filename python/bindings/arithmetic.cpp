@@ -4,6 +4,7 @@
 #include "bindings.h"
 #include "naught/ops/linalg.h"
 #include "naught/ops/logic.h"
+#include "tracing.h"
 
 // Python's operator symbols. As in Paddle, `x += y` makes a new tensor.
 
@@ -12,7 +13,30 @@ namespace {
 
 using Binary = Tensor (*)(const Operand&, const Operand&);
 
-nb::object combine(Binary function, nb::handle left, nb::handle right) {
+/// An operator's key, as a template's argument.
+template <size_t kSize>
+struct Key {
+  constexpr Key(const char (&own)[kSize]) {
+    std::copy_n(own, kSize, text.begin());
+  }  // NOLINT(modernize-avoid-c-arrays)
+  std::array<char, kSize> text{};
+};
+
+nb::object trace_symbol(const char* key, nb::handle left, nb::handle right) {
+  const nb::handle other = is_tensor(left) ? right : left;
+  nb::object operand = nb::borrow(other);
+  if (is_ndarray(other)) {
+    const Place place = unwrap(is_tensor(left) ? left : right).place();
+    operand = nb::module_::import_("naught._C").attr("to_tensor")(other, nb::none(), place);
+  } else if (!is_tensor(other) && !is_symbol(other) && !read_number(other)) {
+    return nb::borrow(Py_NotImplemented);
+  }
+  return trace_operator(key, is_tensor(left) ? std::array{left.ptr(), operand.ptr()}
+                                             : std::array{operand.ptr(), right.ptr()});
+}
+
+nb::object combine(const char* key, Binary function, nb::handle left, nb::handle right) {
+  if (is_tracing()) return trace_symbol(key, left, right);
   if (is_tensor(left) && is_tensor(right)) return wrap(function(unwrap(left), unwrap(right)));
   const bool reflected = !is_tensor(left);
   const Tensor& own = unwrap(reflected ? right : left);
@@ -31,20 +55,23 @@ Tensor fixed(const Operand& x, const Operand& y) {
   return kFunction(x, y, kOption);
 }
 
-template <Binary kFunction>
+template <Key kKey, Binary kFunction>
 PyObject* binary(PyObject* left, PyObject* right) {
-  return guarded([&] { return combine(kFunction, left, right); });
+  return guarded([&] { return combine(kKey.text.data(), kFunction, left, right); });
 }
 
-template <Tensor (*kFunction)(const Tensor&)>
+template <Key kKey, Tensor (*kFunction)(const Tensor&)>
 PyObject* unary(PyObject* self) {
-  return guarded([&] { return wrap(kFunction(unwrap(self))); });
+  return guarded([&] {
+    return is_tracing() ? trace_operator(kKey.text.data(), {&self, 1})
+                        : wrap(kFunction(unwrap(self)));
+  });
 }
 
 PyObject* itself(PyObject* self) { return Py_NewRef(self); }
 
 PyObject* power(PyObject* base, PyObject* exponent, PyObject* modulus) {
-  return modulus == Py_None ? binary<pow>(base, exponent) : Py_NewRef(Py_NotImplemented);
+  return modulus == Py_None ? binary<"pow", pow>(base, exponent) : Py_NewRef(Py_NotImplemented);
 }
 
 PyObject* product(PyObject* left, PyObject* right) {
@@ -52,41 +79,47 @@ PyObject* product(PyObject* left, PyObject* right) {
   return guarded([&] {
     if (!fits(left) || !fits(right)) return nb::borrow(Py_NotImplemented);
     return combine(
-        [](const Operand& x, const Operand& y) { return matmul(x.tensor(), y.tensor()); }, left,
-        right);
+        "matmul", [](const Operand& x, const Operand& y) { return matmul(x.tensor(), y.tensor()); },
+        left, right);
   });
 }
 
 PyObject* compare(PyObject* self, PyObject* other, int relation) {
   // In the order of Py_LT to Py_GE.
-  constexpr std::array<Binary, 6> kRelations{less_than, less_equal,   equal,
-                                             not_equal, greater_than, greater_equal};
-  return guarded([&] { return combine(kRelations[relation], self, other); });
+  constexpr std::array kRelations{binary<"less_than", less_than>,
+                                  binary<"less_equal", less_equal>,
+                                  binary<"equal", equal>,
+                                  binary<"not_equal", not_equal>,
+                                  binary<"greater_than", greater_than>,
+                                  binary<"greater_equal", greater_equal>};
+  return kRelations[relation](self, other);
 }
 
 }  // namespace
 
 void add_arithmetic_slots(std::vector<PyType_Slot>& slots) {
-  slots.insert(slots.end(), {
-                                slot(Py_nb_add, binary<fixed<add, 1>>),
-                                slot(Py_nb_subtract, binary<fixed<subtract, 1>>),
-                                slot(Py_nb_multiply, binary<multiply>),
-                                slot(Py_nb_true_divide, binary<fixed<divide, std::nullopt>>),
-                                slot(Py_nb_floor_divide, binary<floor_divide>),
-                                slot(Py_nb_remainder, binary<remainder>),
-                                slot(Py_nb_and, binary<bitwise_and>),
-                                slot(Py_nb_or, binary<bitwise_or>),
-                                slot(Py_nb_xor, binary<bitwise_xor>),
-                                slot(Py_nb_lshift, binary<fixed<bitwise_left_shift, true>>),
-                                slot(Py_nb_rshift, binary<fixed<bitwise_right_shift, true>>),
-                                slot(Py_nb_power, power),
-                                slot(Py_nb_matrix_multiply, product),
-                                slot(Py_nb_negative, unary<neg>),
-                                slot(Py_nb_positive, itself),
-                                slot(Py_nb_absolute, unary<abs>),
-                                slot(Py_nb_invert, unary<bitwise_not>),
-                                slot(Py_tp_richcompare, compare),
-                            });
+  slots.insert(
+      slots.end(),
+      {
+          slot(Py_nb_add, binary<"add", fixed<add, 1>>),
+          slot(Py_nb_subtract, binary<"subtract", fixed<subtract, 1>>),
+          slot(Py_nb_multiply, binary<"multiply", multiply>),
+          slot(Py_nb_true_divide, binary<"divide", fixed<divide, std::nullopt>>),
+          slot(Py_nb_floor_divide, binary<"floor_divide", floor_divide>),
+          slot(Py_nb_remainder, binary<"remainder", remainder>),
+          slot(Py_nb_and, binary<"bitwise_and", bitwise_and>),
+          slot(Py_nb_or, binary<"bitwise_or", bitwise_or>),
+          slot(Py_nb_xor, binary<"bitwise_xor", bitwise_xor>),
+          slot(Py_nb_lshift, binary<"bitwise_left_shift", fixed<bitwise_left_shift, true>>),
+          slot(Py_nb_rshift, binary<"bitwise_right_shift", fixed<bitwise_right_shift, true>>),
+          slot(Py_nb_power, power),
+          slot(Py_nb_matrix_multiply, product),
+          slot(Py_nb_negative, unary<"neg", neg>),
+          slot(Py_nb_positive, itself),
+          slot(Py_nb_absolute, unary<"abs", abs>),
+          slot(Py_nb_invert, unary<"bitwise_not", bitwise_not>),
+          slot(Py_tp_richcompare, compare),
+      });
 }
 
 }  // namespace naught::python

@@ -1,5 +1,8 @@
+#include <filesystem>
+
 #include "base/call.h"
 #include "bindings.h"
+#include "graph/interpreter.h"
 #include "naught/error.h"
 
 namespace naught::python {
@@ -9,6 +12,11 @@ void raise_current_exception() {
     throw;
   } catch (nb::python_error& error) {
     error.restore();
+  } catch (const std::filesystem::filesystem_error& error) {
+    errno = error.code().value();
+    PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());
+  } catch (const graph::ZeroDivisionError& error) {
+    PyErr_SetString(PyExc_ZeroDivisionError, error.what());
   } catch (const ValueError& error) {
     PyErr_SetString(PyExc_ValueError, error.what());
   } catch (const TypeError& error) {
@@ -37,6 +45,8 @@ NB_MODULE(_C, module) {
       std::rethrow_exception(exception);
     } catch (const Error&) {
       raise_current_exception();
+    } catch (const std::filesystem::filesystem_error&) {
+      raise_current_exception();
     }
   });
   LongCall::install({
@@ -52,4 +62,8 @@ NB_MODULE(_C, module) {
   bind_autograd(module);
   bind_arrays(module);
   bind_devices(module);
+  bind_graphs(module);
+  bind_recorder(module);
+  bind_watch(module);
+  bind_tracing(module);
 }

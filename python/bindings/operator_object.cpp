@@ -2,7 +2,7 @@
 #include <structmember.h>
 
 #include "bindings.h"
-#include "naught/op.h"
+#include "graph/builtins.h"
 #include "python_operator.h"
 
 // The one Python type that serves every operator, as a function and as a method.
@@ -38,11 +38,6 @@ const PythonOperator& operator_of(nb::handle self) {
 
 PyObject* call_operator(PyObject* self, PyObject* const* args, size_t count, PyObject* names) {
   return guarded([&] { return operator_of(self).call(args, PyVectorcall_NARGS(count), names); });
-}
-
-PyObject* bind_to_instance(PyObject* self, PyObject* instance, PyObject* /*owner*/) {
-  return instance == nullptr || instance == Py_None ? Py_NewRef(self)
-                                                    : PyMethod_New(self, instance);
 }
 
 template <auto kRead>
@@ -87,10 +82,7 @@ nb::object make_operator_type() {
   std::array slots{slot(Py_tp_call, PyVectorcall_Call), slot(Py_tp_descr_get, bind_to_instance),
                    slot(Py_tp_members, members.data()), slot(Py_tp_getset, attributes.data()),
                    PyType_Slot{}};
-  PyType_Spec spec{"naught._C.Operator", sizeof(OperatorObject), 0,
-                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR |
-                       Py_TPFLAGS_DISALLOW_INSTANTIATION,
-                   slots.data()};
+  PyType_Spec spec{"naught._C.Operator", sizeof(OperatorObject), 0, kFunctionFlags, slots.data()};
   nb::object type = nb::steal(PyType_FromSpec(&spec));
   if (!type) nb::raise_python_error();
   const auto define = [&](const char* name, auto function) {
@@ -118,6 +110,7 @@ void bind_operators(nb::module_& module) {
     if ((forms & kMethod) != 0) module.attr("Tensor").attr(name.c_str()) = op;
   };
   for (const Operator* record : operators()) {
+    if (record->has(kBuiltin)) continue;
     for (const bool in_place : {false, true}) {
       if (in_place && !record->has(kInPlace)) continue;
       auto* object = PyObject_New(OperatorObject, reinterpret_cast<PyTypeObject*>(type.ptr()));

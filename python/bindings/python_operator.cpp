@@ -6,6 +6,7 @@
 #include "base/call.h"
 
 #include "base/fail.h"
+#include "tracing.h"
 
 namespace naught::python {
 namespace {
@@ -61,7 +62,8 @@ PythonOperator::PythonOperator(const Operator& record, bool in_place)
 
 nb::object PythonOperator::call(PyObject* const* args, size_t count, PyObject* names) const {
   const Call call(name.c_str());
-  if (count > shape_at_ + 1 && PyLong_CheckExact(args[shape_at_ + 1])) {
+  if (count > shape_at_ + 1 &&
+      (PyLong_CheckExact(args[shape_at_ + 1]) || is_symbol(args[shape_at_ + 1]))) {
     return call_with_list(shape_at_, args, count, names);
   }
   if (count >= rest_at_ && !(count == rest_at_ + 1 && is_sequence(args[rest_at_]))) {
@@ -70,9 +72,7 @@ nb::object PythonOperator::call(PyObject* const* args, size_t count, PyObject* n
   if (in_place || names != nullptr || count > positional_) {
     return call_with_keywords(args, count, names);
   }
-  Arguments arguments;
-  read_arguments({args, count}, arguments);
-  return returned(record.returns, record.call(arguments.data()), count > 0 ? args[0] : nullptr);
+  return compute({args, count}, {});
 }
 
 nb::object PythonOperator::signature() const {
@@ -130,22 +130,16 @@ nb::object PythonOperator::call_with_list(size_t first, PyObject* const* args, s
   return call(regular.data(), first + 1, names);
 }
 
-/// Null, or the end of `given`, stands for an argument that was left out.
-void PythonOperator::read_arguments(std::span<PyObject* const> given, Arguments& arguments) const {
-  for (const Parameter& parameter : record.parameters) {
-    const size_t i = arguments.size();
-    if (i < given.size() && given[i] != nullptr) {
-      if (parameter.kinds[0] <= Kind::operand && is_tensor(given[i])) {
-        arguments.emplace_back(unwrap(given[i]));
-      } else {
-        read_argument(parameter, given[i], arguments.emplace_back(std::monostate()));
-      }
-    } else if (parameter.fallback) {
-      arguments.emplace_back(*parameter.fallback);
-    } else {
-      fail<TypeError>("the argument {} is missing", parameter.name);
-    }
-  }
+inline nb::object PythonOperator::compute(std::span<PyObject* const> given,
+                                          nb::handle destination) const {
+  if (is_tracing()) return trace_operator(record.key, given, destination, in_place);
+  Arguments arguments;
+  read_arguments(record, given, arguments);
+  if (!destination)
+    return returned(record.returns, record.call(arguments.data()),
+                    given.empty() ? nullptr : given[0]);
+  record.call_into(unwrap(destination), arguments.data(), in_place);
+  return nb::borrow(destination);
 }
 
 nb::object PythonOperator::call_with_keywords(PyObject* const* args, size_t count,
@@ -161,37 +155,27 @@ nb::object PythonOperator::call_with_keywords(PyObject* const* args, size_t coun
     if (given[position] != nullptr) fail<TypeError>("{} was given twice", keywords_[position]);
     given[position] = args[count + i];
   }
-  Arguments arguments;
-  read_arguments({given.data(), own}, arguments);
-  return call_with_extras(arguments.data(), given[0], &given[own]);
+  return call_with_extras({given.data(), own}, &given[own]);
 }
 
-nb::object PythonOperator::call_with_extras(const Argument* arguments, PyObject* first,
+nb::object PythonOperator::call_with_extras(std::span<PyObject* const> given,
                                             PyObject* const* extras) const {
   const auto extra = [&](Extra which) {
     return nb::handle(extras[which] == Py_None ? nullptr : extras[which]);
   };
-  const nb::handle destination = in_place ? nb::handle(first) : extra(kOut);
+  const nb::handle destination = in_place ? nb::handle(given[0]) : extra(kOut);
   if (destination && !is_tensor(destination)) {
-    fail<TypeError>("the destination must be a Tensor, not {}", type_of(destination));
+    fail<TypeError>("{} must be a Tensor, not {}", in_place ? keywords_[0] : "out",
+                    type_of(destination));
   }
   Argument label;
   if (extra(kName)) read_argument({.kinds = {Kind::text}, .name = "name"}, extra(kName), label);
   std::optional<DeviceGuard> guard;
   if (extra(kDevice)) guard.emplace(place_from(extra(kDevice)));
 
-  nb::object result;
-  if (destination) {
-    record.call_into(unwrap(destination), arguments, in_place);
-    result = nb::borrow(destination);
-  } else {
-    Argument value = record.call(arguments);
-    if (guard) value = std::get<Tensor>(value).to(get_device());
-    result = returned(record.returns, std::move(value), first);
-  }
-  if (extra(kRequiresGrad) && nb::bool_(extra(kRequiresGrad))) {
-    unwrap(result).set_stop_gradient(false);
-  }
+  nb::object result = compute(given, destination);
+  if (guard && !destination && is_tensor(result)) result = result.attr("_to")(get_device());
+  if (extra(kRequiresGrad) && nb::bool_(extra(kRequiresGrad))) result.attr("stop_gradient") = false;
   if (extra(kName)) {
     for (const nb::handle tensor : is_tensor(result) ? nb::make_tuple(result) : result) {
       if (is_tensor(tensor)) unwrap(tensor).set_name(std::get<std::string>(label));

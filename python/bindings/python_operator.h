@@ -2,7 +2,6 @@
 
 #include <limits>
 
-#include "base/small_vector.h"
 #include "ops/registry.h"
 #include "tensor_object.h"
 
@@ -24,15 +23,12 @@ class PythonOperator {
   const std::string name;
 
  private:
-  using Arguments = SmallVector<Argument, kMaxParameters>;
-
   size_t position_of(PyObject* keyword) const;
-  void read_arguments(std::span<PyObject* const> given, Arguments& arguments) const;
+  nb::object compute(std::span<PyObject* const> given, nb::handle destination) const;
   nb::object call_with_list(size_t first, PyObject* const* args, size_t count,
                             PyObject* names) const;
   nb::object call_with_keywords(PyObject* const* args, size_t count, PyObject* names) const;
-  nb::object call_with_extras(const Argument* arguments, PyObject* first,
-                              PyObject* const* extras) const;
+  nb::object call_with_extras(std::span<PyObject* const> given, PyObject* const* extras) const;
 
   size_t positional_ = 0;
   /// The position of the last required parameter, if it is a shape.

@@ -4,6 +4,7 @@
 #include "base/fail.h"
 #include "bindings.h"
 #include "naught/indexing.h"
+#include "tracing.h"
 
 namespace naught::python {
 namespace {
@@ -44,16 +45,25 @@ Index read_index(nb::handle entry) {
 
 PyObject* get(PyObject* self, PyObject* key) {
   return guarded([&] {
+    if (is_tracing()) return trace_operator("getitem", std::array{self, key});
     const Call call("getitem");
     return wrap(getitem(unwrap(self), read_subscript(key)));
   });
 }
 
 int set(PyObject* self, PyObject* key, PyObject* value) {
-  const nb::object done = nb::steal(guarded([&] {
+  const nb::object done = nb::steal(guarded([&]() -> nb::object {
     const Call call("setitem");
     if (value == nullptr) fail<TypeError>("a tensor's elements cannot be deleted");
     Tensor& x = unwrap(self);
+    if (is_tracing()) {
+      const bool direct = is_tensor(value) || is_symbol(value) || read_number(value);
+      const nb::object source =
+          direct ? nb::borrow(value)
+                 : nb::module_::import_("naught._C")
+                       .attr("to_tensor")(nb::handle(value), x.dtype(), x.place());
+      return trace_operator("setitem", std::array{self, key, source.ptr()});
+    }
     if (is_tensor(value)) {
       setitem(x, read_subscript(key), unwrap(value));
     } else if (const auto number = read_number(value)) {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator
 from enum import Enum
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -201,6 +202,7 @@ def as_value_for(x: Tensor, value: Any, caller: str) -> Tensor:
 
 
 @method
+@partial(_C.traceable, "set_value")
 def set_value(x: Tensor, value: Any) -> None:
     """Copies in a tensor or an array of the same shape and dtype, recording no history."""
     with no_grad():

@@ -50,11 +50,20 @@ def set_printoptions(
 
 
 def in_dynamic_mode() -> bool:
-    """True: operators always run as they are called."""
-    return True
+    """Whether this thread's operators run as they are called, and do not build a static program."""
+    return not getattr(_C.get_tracer(), "builds_program", False)
+
+
+def enable_static() -> None:
+    """Has this thread's operators add to the default main program, instead of running."""
+    from naught.static.program import default_main_program
+
+    _C.set_tracer(default_main_program().tracer)
 
 
 def disable_static(place: PlaceLike | None = None) -> None:
-    """Selects the dynamic mode, which is the only one, and `place` as the device if given."""
+    """Selects the dynamic mode, and `place` as the device if given."""
+    if not in_dynamic_mode():
+        _C.set_tracer(None)
     if place is not None:
         set_device(place)

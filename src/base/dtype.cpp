@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "base/call.h"
+#include "base/default_dtype.h"
 #include "base/element.h"
 #include "base/fail.h"
 
@@ -15,6 +17,10 @@ constexpr std::array<std::string_view, kDTypeCount> kNames{
     "float16", "bfloat16", "float32", "float64", "complex64", "complex128"};
 
 std::atomic<DType> default_dtype{DType::float32};
+/// Never `boolean`, which stands for none.
+constinit thread_local DType guarded_dtype = DType::boolean;
+/// While there is none, the slower thread-local is not read.
+std::atomic<int> guards = 0;
 
 }  // namespace
 
@@ -35,7 +41,23 @@ DType promote_types(DType a, DType b) {
   return high;
 }
 
-DType get_default_dtype() { return default_dtype.load(std::memory_order_relaxed); }
+DType get_default_dtype() {
+  const bool guarded =
+      guards.load(std::memory_order_relaxed) > 0 && guarded_dtype != DType::boolean;
+  return guarded ? guarded_dtype : default_dtype.load(std::memory_order_relaxed);
+}
+
+DefaultDTypeGuard::DefaultDTypeGuard(DType dtype) {
+  if (dtype == get_default_dtype()) return;
+  previous_ = std::exchange(guarded_dtype, dtype);
+  ++guards;
+}
+
+DefaultDTypeGuard::~DefaultDTypeGuard() {
+  if (!previous_) return;
+  guarded_dtype = *previous_;
+  --guards;
+}
 
 void set_default_dtype(DType dtype) {
   const Call call;

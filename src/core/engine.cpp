@@ -2,6 +2,7 @@
 #include <unordered_set>
 
 #include "base/fail.h"
+#include "core/journal.h"
 #include "core/leaf.h"
 #include "core/map.h"
 #include "core/sparse.h"
@@ -112,7 +113,14 @@ class Engine {
     }
   }
 
+  /// Hooks are the user's code, and an older node may run that too, or free what it saved.
+  bool is_repeatable(const Node& node) const {
+    const bool hooked = node.observers && !node.observers->hooks.empty();
+    return !hooked && (node.edges.size() == 0 || !journal_->is_older(node.sequence));
+  }
+
   void visit(const std::shared_ptr<Node>& node, std::span<Tensor> grads) {
+    if (journal_ != nullptr && !is_repeatable(*node)) journal_->note_irreversible();
     if (node->observers) notify(*node->observers, grads);
     Backward step(node, grads);
     for (size_t i = 0; i < node->edges.size(); ++i) step.wanted_[i] = follows(node->edges[i]);
@@ -132,6 +140,7 @@ class Engine {
   }
 
   bool retain_graph_;
+  Journal* journal_ = Journal::current();
   std::map<uint64_t, Waiting, std::greater<>> waiting_;
 
   bool aimed_ = false;

@@ -1,6 +1,7 @@
 #include "core/leaf.h"
 
 #include "base/fail.h"
+#include "core/journal.h"
 #include "core/map.h"
 #include "core/sparse.h"
 
@@ -57,6 +58,13 @@ std::unique_lock<std::mutex> Leaf::lock() {
     const LongCall waiting;
     lock.lock();
   }
+  if (Journal* journal = Journal::current()) {
+    journal->on_undo([leaf = shared_from_this(), gradient = gradient_, zero = zero_] {
+      const auto held = leaf->lock();
+      leaf->gradient_ = gradient;
+      leaf->zero_ = zero;
+    });
+  }
   return lock;
 }
 
@@ -112,6 +120,14 @@ bool Tensor::is_leaf() const {
 void Tensor::set_stop_gradient(bool stop) {
   if (!stop && !stop_gradient()) return;
   TensorImpl& impl = impl_of(*this);
+  if (Journal* journal = Journal::current(); journal != nullptr && journal->is_older(*this)) {
+    const bool frozen = impl.leaf && impl.leaf->frozen;
+    journal->on_undo([own = impl_, history = impl.history, base = impl.base, frozen] {
+      own->history = history;
+      own->base = base;
+      if (own->leaf) own->leaf->frozen = frozen;
+    });
+  }
   if (!stop || impl.leaf) leaf_of(*this).frozen = stop;
   impl.history = stop ? Edge{} : Edge{impl.leaf};
   impl.base.reset();
@@ -121,6 +137,7 @@ void Tensor::set_stop_gradient(bool stop) {
 void Tensor::set_data(const Tensor& other) {
   const Call call;
   if (!is_leaf()) fail<ValueError>("only a leaf can be given other data");
+  if (Journal* journal = Journal::current()) journal->note_rebinding(*this);
   const bool same_form = other.shape() == array_of(*this).shape;
   const auto gradient =
       same_form && other.dtype() == dtype() && other.place() == place() ? std::nullopt : grad();

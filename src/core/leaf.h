@@ -8,7 +8,7 @@
 namespace naught {
 
 /// Where a tensor's gradient collects. Several threads may add to it.
-class Leaf final : public Node {
+class Leaf final : public Node, public std::enable_shared_from_this<Leaf> {
  public:
   void backward(Backward& step) override { add(step.take_grad()); }
   void add(Tensor gradient);
@@ -22,6 +22,7 @@ class Leaf final : public Node {
   std::atomic<bool> frozen = false;
 
  private:
+  /// Also lets a journal note the gradient as it is.
   std::unique_lock<std::mutex> lock();
 
   std::mutex mutex_;

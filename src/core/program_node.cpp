@@ -14,6 +14,8 @@ using expr::Seed;
 
 constinit const Formula kDivide(Domain::kInexact, [](Value x, Value y) { return x / y; });
 
+constinit thread_local LaunchListener* listener = nullptr;
+
 Seed seed_of(const std::optional<Reduction>& reduction) {
   if (!reduction) return Seed::plain;
   if (reduction->reducer != Reducer::sum) return Seed::extremum;
@@ -151,10 +153,14 @@ void record_program(const Tensor& result, const Program& program, const Space& s
 
 }  // namespace
 
+LaunchListener::LaunchListener() { listener = this; }
+LaunchListener::~LaunchListener() { listener = nullptr; }
+
 Tensor run_map(const Program& program, const Space& space, Operands operands) {
   Tensor result = make_tensor(*space.backend, space.shape, program.outputs[0].dtype);
   launch_map(program, space, operands, {&result, 1});
   record_program(result, program, space, operands, std::nullopt);
+  if (listener != nullptr) listener->launched(program, space, operands, nullptr, result);
   return result;
 }
 
@@ -163,6 +169,7 @@ Tensor run_reduce(const Program& program, const Space& space, Operands operands,
   Tensor result = launch_reduce(program, space, operands, reduction);
   if (reduction.reducer != Reducer::prod) {
     record_program(result, program, space, operands, reduction);
+    if (listener != nullptr) listener->launched(program, space, operands, &reduction, result);
   }
   return result;
 }

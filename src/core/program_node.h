@@ -7,6 +7,20 @@
 
 namespace naught {
 
+/// While it lives, it hears of each of this thread's launches below. Graphs learn in this way what
+/// an operator is made of.
+class LaunchListener {
+ public:
+  LaunchListener();
+  LaunchListener(const LaunchListener&) = delete;
+  LaunchListener& operator=(const LaunchListener&) = delete;
+  virtual ~LaunchListener();
+
+  /// `reduction` is null for a Map.
+  virtual void launched(const expr::Program& program, const Space& space, Operands operands,
+                        const Reduction* reduction, const Tensor& result) = 0;
+};
+
 Tensor run_map(const expr::Program& program, const Space& space, Operands operands);
 Tensor run_reduce(const expr::Program& program, const Space& space, Operands operands,
                   const Reduction& reduction);

@@ -2,8 +2,10 @@
 
 #include "base/element.h"
 #include "base/fail.h"
+#include "core/journal.h"
 #include "core/leaf.h"
 #include "core/map.h"
+#include "core/program_node.h"
 #include "core/window.h"
 #include "naught/in_place.h"
 
@@ -55,9 +57,9 @@ bool check_write(const Tensor& destination, Operands sources) {
   }
   const bool writes_history = is_recording({destination});
   const bool reads_history = is_recording(sources);
-  if (!is_inexact(array.dtype) || !(writes_history || reads_history)) {
-    return false;
-  }
+  const bool recorded = is_inexact(array.dtype) && (writes_history || reads_history);
+  if (Journal* journal = Journal::current()) journal->note_write(destination, recorded);
+  if (!recorded) return false;
   const Tensor root = root_of(destination);
   if (root.is_leaf() && !root.stop_gradient()) refuse_leaf();
   if (array_of(root).may_repeat_elements()) {
@@ -98,6 +100,7 @@ void become_view(Tensor& x, const std::function<Tensor(const Tensor&)>& view) {
     if (is_grad_enabled()) refuse_leaf();
     return x.set_data(view(x));
   }
+  if (Journal* journal = Journal::current()) journal->note_rebinding(x);
   const GradMode recording(true);  // Whatever history it has must fit its new shape.
   const Tensor result = view(x);
   const Edge history = history_of(result);
@@ -115,12 +118,35 @@ void become_view(Tensor& x, const std::function<Tensor(const Tensor&)>& view) {
   }
 }
 
+void check_keeps_imaginary_part(const Tensor& x, const Tensor& value) {
+  if (is_complex(value.dtype()) && !is_complex(x.dtype())) {
+    fail<TypeError>("cannot write {} values into a {} tensor", value.dtype(), x.dtype());
+  }
+}
+
 void overwrite(Tensor& x, const Operand& value) {
   const Call call;
-  if (value.is_tensor() && is_complex(value.tensor().dtype()) && !is_complex(x.dtype())) {
-    fail<TypeError>("cannot write {} values into a {} tensor", value.tensor().dtype(), x.dtype());
-  }
+  if (value.is_tensor()) check_keeps_imaginary_part(x, value.tensor());
   map_into(x, kIdentity, {value});
+}
+
+void update_by_program(Tensor& x, const expr::Program& program, const Space& space,
+                       Operands operands) {
+  const Array& array = array_of(x);
+  const auto is_disturbed = [&](const Operand& operand) {
+    return operand.is_tensor() && writing_disturbs(array, array_of(operand.tensor()));
+  };
+  // A program that can fail must not have begun to write by then.
+  const bool direct =
+      space.shape == array.shape && space.backend == &array.backend() &&
+      program.outputs[0].dtype == array.dtype && std::ranges::none_of(operands, is_disturbed) &&
+      std::ranges::count(program.code, expr::Op::require, &expr::Instruction::op) == 0;
+  if (!direct || check_write(x, operands)) {
+    update(x, [&](const Tensor& /*old*/) { return run_map(program, space, operands); });
+    return;
+  }
+  launch_map(program, space, operands, {&x, 1});
+  array.storage->note_write();
 }
 
 Tensor& update(Tensor& x, const std::function<Tensor(const Tensor&)>& compute) {

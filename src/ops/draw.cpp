@@ -6,6 +6,8 @@
 
 #include "base/fail.h"
 #include "base/precision.h"
+#include "base/rehearsal.h"
+#include "core/journal.h"
 #include "core/map.h"
 #include "naught/ops/random.h"
 
@@ -31,9 +33,18 @@ void set_rng_state(RandomState state) {
   generator().offset = state.offset;
 }
 
-Draw::Draw(const Shape& shape, int64_t own_seed)
-    : key(own_seed != 0 ? own_seed : generator().seed.load()),
-      counter(own_seed != 0 ? 0 : generator().offset.fetch_add(checked_count(shape))) {}
+Draw::Draw(const Shape& shape, int64_t own_seed) : key(own_seed), counter(0) {
+  if (own_seed != 0) return;
+  const auto count = static_cast<uint64_t>(Rehearsal::active() ? 0 : checked_count(shape));
+  key = generator().seed;
+  counter = generator().offset.fetch_add(count);
+  if (Journal* journal = Journal::current()) {
+    // Unless another thread has drawn since, whose numbers must not come again.
+    journal->on_undo([first = counter, end = counter + count]() mutable {
+      generator().offset.compare_exchange_strong(end, first);
+    });
+  }
+}
 
 Value bits_at(const Value& counter, const Value& key) {
   return random_bits(counter + position_of(counter), key);

@@ -5,6 +5,7 @@
 #include "core/map.h"
 #include "core/scan.h"
 #include "core/views.h"
+#include "core/write.h"
 #include "ops/axes.h"
 
 namespace naught {
@@ -89,9 +90,7 @@ Coordinates::Coordinates(const Tensor& x, const Tensor& index) : source(x) {
 
 Tensor value_for(const Tensor& x, const Operand& value) {
   if (!value.is_tensor()) return filled({}, value.scalar(), x.dtype(), x.place());
-  if (is_complex(value.tensor().dtype()) && !is_complex(x.dtype())) {
-    fail<TypeError>("cannot write {} values into a {} tensor", value.tensor().dtype(), x.dtype());
-  }
+  check_keeps_imaginary_part(x, value.tensor());
   return convert(value.tensor(), x.dtype());
 }
 

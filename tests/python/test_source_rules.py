@@ -15,6 +15,8 @@ MAY_INCLUDE = {
     "backends": {"base", "expr", "device"},
     "core": {"base", "expr", "device"},
     "ops": {"base", "expr", "device", "core"},
+    "graph": {"base", "expr", "device", "core", "ops"},
+    "io": {"base", "expr", "device", "core", "ops", "graph"},
 }
 
 

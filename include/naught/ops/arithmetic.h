@@ -5,14 +5,14 @@
 namespace naught {
 
 NAUGHT_OP(Tensor, add, (const Operand& x, const Operand& y, Keyword<Scalar> alpha = 1),
-          kUpdating | kFusible, "x + alpha * y. The sum of two SelectedRows stays sparse.");
+          kUpdating | kFormula, "x + alpha * y. The sum of two SelectedRows stays sparse.");
 NAUGHT_OP(Tensor, subtract, (const Operand& x, const Operand& y, Keyword<Scalar> alpha = 1),
-          kUpdating | kFusible, "x - alpha * y.");
+          kUpdating | kFormula, "x - alpha * y.");
 NAUGHT_BINARY(multiply, kUpdating, kAny, "x * y.", (x * y));
 NAUGHT_OP(Tensor, divide,
           (const Operand& x, const Operand& y,
            Keyword<std::optional<std::string_view>> rounding_mode = {}),
-          kUpdating | kFusible,
+          kUpdating | kFormula,
           "x / y. Integers give the default floating dtype, unless `rounding_mode` is 'floor' or "
           "'trunc'.");
 NAUGHT_BINARY(floor_divide, kUpdating, kNumeric,

@@ -1,9 +1,10 @@
 """Parameters, and the attributes that say how to make and train one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeAlias
 
-from naught import _ops
+from naught import _C, _ops
 from naught._C import Tensor
 from naught._dtypes import DTypeLike
 from naught.device.places import PlaceLike
@@ -116,17 +117,27 @@ def make_parameter(
 ) -> Parameter:
     """An initialized parameter, named after `owner` unless `attr` names it."""
     attr = _as_attr(attr)
-    data = _ops.empty(shape, dtype, device=device)
+    dtype = _C.get_default_dtype() if dtype is None else _C.as_dtype(dtype)
     initializer = attr.initializer or default_initializer
     if initializer is None:
-        if not data.is_floating_point():
-            raise TypeError(f"create_parameter: a {data.dtype.name} parameter needs an initializer")
+        if "float" not in dtype.name:
+            raise TypeError(f"create_parameter: a {dtype.name} parameter needs an initializer")
         initializer = Constant() if is_bias else XavierUniform()
     name = attr.name or unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}")
-    parameter = Parameter(data, attr.trainable, name=name)
-    parameter.optimize_attr["learning_rate"] = attr.learning_rate
-    parameter.do_model_average = attr.do_model_average
-    parameter.need_clip = attr.need_clip
+
+    def make() -> Parameter:
+        parameter = Parameter(_ops.empty(shape, dtype, device=device), attr.trainable, name=name)
+        parameter.optimize_attr["learning_rate"] = attr.learning_rate
+        parameter.do_model_average = attr.do_model_average
+        parameter.need_clip = attr.need_clip
+        return parameter
+
+    return _initialized(make, initializer)
+
+
+@partial(_C.traceable, "make_parameter")
+def _initialized(make: Callable[[], Parameter], initializer: Initializer) -> Parameter:
+    parameter = make()
     initializer(parameter)
     return parameter
 

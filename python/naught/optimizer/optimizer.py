@@ -4,11 +4,15 @@ from collections.abc import Iterable, Mapping
 from math import inf
 from typing import Any, TypeAlias
 
-from naught._C import Tensor
+from naught._C import Tensor, traceable
+from naught.framework import in_dynamic_mode
 
 Parameters: TypeAlias = Iterable[Tensor] | Iterable[Mapping[str, Any]]
 
 _GROUP_OPTIONS = ("params", "learning_rate", "weight_decay", "grad_clip")
+
+# A graph reads such an attribute on each run.
+_attribute = traceable("attribute", getattr)
 
 
 class Optimizer:
@@ -30,6 +34,8 @@ class Optimizer:
         self._name = name or type(self).__name__
         self._learning_rate = self._as_rate("learning_rate", learning_rate)
         self._weight_decay = self._as_decay(weight_decay, grad_clip)
+        if parameters is None and not in_dynamic_mode():
+            parameters = []
         if parameters is None or isinstance(parameters, Tensor | Mapping):
             raise TypeError(
                 f"{self._name}: parameters must be a list of tensors or of groups, "
@@ -100,33 +106,42 @@ class Optimizer:
                 options = getattr(parameter, "optimize_attr", {})
                 by_factor.setdefault(options.get("learning_rate", 1.0), []).append(parameter)
         for factor, alike in by_factor.items():
-            self._update(alike, self._learning_rate * factor, weight_decay)
+            self._update(alike, _attribute(self, "_learning_rate") * factor, weight_decay)
 
     def minimize(
         self,
         loss: Tensor,
-        startup_program: None = None,
+        startup_program: Any = None,
         parameters: Iterable[Tensor] | None = None,
         no_grad_set: Iterable[Tensor] | None = None,
     ) -> tuple[list[Any], list[tuple[Tensor, Tensor]]]:
         """A step over `parameters` (by default, all) but for `no_grad_set`.
 
-        As in Paddle, call loss.backward() first. The result is ([], [(parameter, gradient), ...]).
+        As in Paddle, call loss.backward() first; a static program gets its backward pass from
+        this. The result is ([], [(parameter, gradient), ...]).
         """
         if not isinstance(loss, Tensor):
             raise TypeError(f"minimize: loss must be a Tensor, not {type(loss).__name__}")
+        if not in_dynamic_mode():
+            from naught.static.backward import append_update
+
+            chosen = self._parameter_list or None if parameters is None else parameters
+            return [], append_update(loss, startup_program, chosen, no_grad_set, self._step_each)
         if startup_program is not None:
-            raise NotImplementedError("minimize: startup_program is for static graphs")
+            raise ValueError("minimize: startup_program is for static programs")
         skipped = set(no_grad_set or ())
-        decays = {each: g["weight_decay"] for g in self._param_groups for each in g["params"]}
         stepped = [
             (each, each.grad)
             for each in (self._parameter_list if parameters is None else parameters)
             if each not in skipped and not each.stop_gradient and each.grad is not None
         ]
-        for parameter, _ in stepped:
-            self._step([parameter], decays.get(parameter, self._weight_decay))
+        self._step_each([parameter for parameter, _ in stepped])
         return [], stepped
+
+    def _step_each(self, parameters: Iterable[Tensor]) -> None:
+        decays = {each: g["weight_decay"] for g in self._param_groups for each in g["params"]}
+        for parameter in parameters:
+            self._step([parameter], decays.get(parameter, self._weight_decay))
 
     def clear_grad(self, set_to_zero: bool = True) -> None:
         """Zeroes, or drops, the gradient of every trainable parameter."""

@@ -1,0 +1,1 @@
+"""Turns Python's calls into graphs, for naught.jit and naught.static."""

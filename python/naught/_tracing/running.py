@@ -1,0 +1,182 @@
+"""Traces a function while it runs on real tensors."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from naught import _C
+from naught._C import Tensor
+from naught._tracing.structure import Structure, Substitution, flatten, rebuild
+from naught._tracing.symbol import Symbol, is_symbol
+from naught._tracing.tracer import Tracer, origin, tracing
+from naught._tracing.watch import Snapshot
+
+
+class Trace(NamedTuple):
+    """A graph, and when it may stand for its function."""
+
+    executable: _C.Executable
+    watch: _C.Watch
+    # What its checks must find.
+    answers: list[Any]
+    # Its parameters after the inputs: tensors, and numbers that are attributes.
+    captured: list[Any]
+    attributes: list[tuple[int, object, str]]
+    structure: Structure
+
+    def run(self, tensors: list[Tensor]) -> Any:
+        """The results in a list; or, having changed nothing, a failed check and what it found."""
+        values = tensors + self.captured
+        for position, owner, name in self.attributes:
+            values[position] = getattr(owner, name)
+        return self.executable.run(values)
+
+
+class RunningTracer(Tracer):
+    """The call that is traced is an ordinary eager one. If it does what a graph cannot hold,
+    `failure` says why, and the call goes on."""
+
+    def __init__(self, fuses: bool) -> None:
+        super().__init__(_C.Recorder(runs=True, fuses=fuses))
+        self.failure: str | None = None
+        self.answers: list[Any] = []
+        self.journal = _C.Journal()
+        self._has_data = False
+        # Whether a check may depend on the elements of a tensor.
+        self.reads_data = False
+
+    def refuse(self, what: str) -> None:
+        if self.recorder.is_rehearsing:
+            super().refuse(what)
+        self.failure = self.failure or f"a graph cannot hold {what}, at {origin()}"
+
+    def check(self, answer: Any) -> None:
+        if self.recorder.is_rehearsing:
+            self.refuse("a choice that Python makes inside cond or while_loop")
+        if not self.journal.is_reversible():
+            self.refuse("a choice that Python makes after a change that cannot be taken back")
+        self.recorder.mark_check(len(self.answers))
+        self.answers.append(answer)
+        self.reads_data |= self._has_data
+
+    def allow_guard(self, symbol: Symbol) -> bool:
+        return self.failure is None
+
+    def capture(self, tensor: Tensor) -> int:
+        if not self.journal.is_older(tensor):
+            self.refuse("a tensor that the function made by other means than operators")
+        return super().capture(tensor)
+
+    def record(
+        self,
+        key: str,
+        arguments: Mapping[int, Any],
+        destination: Tensor | None = None,
+        in_place: bool = False,
+    ) -> Any:
+        self._has_data |= key == "item"
+        try:
+            return super().record(key, arguments, destination, in_place)
+        except Exception:
+            if not self.recorder.is_rehearsing:
+                self.refuse("an exception that the function catches")
+            raise
+
+    def stand_in(self, tensor: Tensor, shape: Sequence[int] | None) -> Tensor:
+        """Another object for an input, which the function may also reach in other ways."""
+        value = self.recorder.add_input(tensor)
+        own = _C.rewrap(tensor, type(tensor))
+        own.__dict__ = vars(tensor)
+        self.declare(value, shape or [])
+        return self.track(value, own)  # type: ignore[no-any-return]
+
+    def has_leaked(self) -> bool:
+        if self.tracked():
+            gc.collect()
+        return bool(self.tracked())
+
+    def finish(self, inputs: int, outputs: list[int], snapshot: Snapshot, structure: Any) -> Trace:
+        executable, sources = self.recorder.extract(list(range(inputs)), outputs)
+        captures = dict(self.recorder.captures())
+        named = {value: (owner, name) for (_, name), (owner, value) in self.attributes.items()}
+        return Trace(
+            executable,
+            snapshot.watch(list(captures.values()), named.values()),
+            self.answers,
+            [captures.get(value) for value in sources[inputs:]],
+            [(k, *named[value]) for k, value in enumerate(sources) if value in named],
+            structure,
+        )
+
+
+def trace_call(
+    function: Callable[..., Any],
+    arguments: tuple[Any, Any],
+    tensors: list[Tensor],
+    shapes: Sequence[Sequence[int] | None],
+    fuses: bool,
+) -> tuple[Any, Trace | str]:
+    """Calls `function(*args, **kwargs)`, among which are `tensors`, with the declared `shapes`.
+    Returns its result, and its trace or the reason why there is none."""
+    snapshot = Snapshot([function, *_other_objects(flatten(arguments, []))])
+    tracer = RunningTracer(fuses)
+    with tracer.journal:
+        outputs, data, structure = _run(tracer, function, arguments, tensors, shapes)
+        if tracer.failure is None and snapshot.has_layer_changed():
+            tracer.failure = "it changes an attribute of a layer or an optimizer"
+        if tracer.failure is None and tracer.has_leaked():
+            tracer.failure = "it keeps a tensor or a size, other than by returning it"
+        if tracer.failure is not None:
+            return rebuild(structure, iter(data)), tracer.failure
+        trace = tracer.finish(len(tensors), outputs, snapshot, structure)
+        # The first call is served by the graph too, so that it gives the same bits as later ones,
+        # and compiles what they need. A check of a value might not pass with those bits.
+        repeats = tracer.journal.is_reversible() and not tracer.reads_data
+        if repeats:
+            del data
+            tracer.journal.undo()
+    if repeats and type(data := trace.run(tensors)) is not list:
+        # A mask that is computed in one go may select another number of elements.
+        return function(*arguments[0], **arguments[1]), trace
+    return rebuild(structure, iter(data)), trace
+
+
+def _run(
+    tracer: RunningTracer,
+    function: Callable[..., Any],
+    arguments: tuple[Any, Any],
+    tensors: list[Tensor],
+    shapes: Sequence[Sequence[int] | None],
+) -> tuple[list[int], list[Any], Structure]:
+    """The ids, the data and the structure of the result. No traced object outlives this call unless
+    the function has kept it."""
+    stand_ins = map(tracer.stand_in, tensors, shapes)
+    given = Substitution(arguments, stand_ins, Tensor)
+    try:
+        with tracing(tracer):
+            result = function(*given.copy[0], **given.copy[1])
+    finally:
+        if given.write_back():
+            tracer.failure = tracer.failure or "it changes a list or a dict that it is given"
+    leaves: list[Any] = []
+    structure = flatten(result, leaves)
+    outputs = list(map(tracer.value_of, leaves))
+    return outputs, [_untraced(tracer, given.original_of(leaf)) for leaf in leaves], structure
+
+
+def _untraced(tracer: Tracer, leaf: Any) -> Any:
+    if is_symbol(leaf):
+        return leaf.value
+    return _C.rewrap(leaf, type(leaf)) if tracer.tracks(leaf) else leaf
+
+
+def _other_objects(structure: Structure) -> list[Any]:
+    """The arguments that are neither tensors nor containers."""
+    if structure is None:
+        return []
+    _, own, children = structure
+    if children is None:
+        return [getattr(own, "value", None)]
+    return [each for child in children for each in _other_objects(child)]

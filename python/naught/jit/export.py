@@ -1,0 +1,187 @@
+"""Saving a function or a layer as a model, and loading it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+from naught import _C
+from naught._C import Tensor
+from naught._tracing.structure import flatten, from_text, rebuild, to_text, with_tensors
+from naught._tracing.tracer import Tracer, tracing
+from naught.autograd.grad_mode import enable_grad
+from naught.jit.static_function import StaticFunction
+from naught.nn.layer import Layer
+from naught.nn.parameter import Parameter
+from naught.static.input_spec import InputSpec
+
+Path: TypeAlias = str | os.PathLike[str]
+
+
+def refuse_options(caller: str, options: Mapping[str, Any]) -> None:
+    if options:
+        raise NotImplementedError(f"{caller}: {', '.join(options)} is not supported")
+
+
+@contextmanager
+def _evaluating(owner: Layer | None, tracer: Tracer) -> Iterator[None]:
+    """Puts the layers in their mode for evaluation, and takes back the variables that they keep."""
+    layers = [] if owner is None else owner.sublayers(include_self=True)
+    before = [(layer, dict(vars(layer))) for layer in layers]
+    state = []
+    try:
+        for layer in layers:
+            layer.training = False
+        yield
+    finally:
+        for layer, old in before:
+            layer.training = old["training"]
+            for name in [name for name, value in vars(layer).items() if tracer.tracks(value)]:
+                if name not in old:
+                    delattr(layer, name)
+                    continue
+                setattr(layer, name, old[name])
+                if isinstance(old[name], Tensor) and tracer.recorder.has_captured(old[name]):
+                    state.append(name)
+    if state:
+        raise ValueError(f"jit.save: forward reads and then replaces {state}; update it in place")
+
+
+def save(layer: Any, path: Path, input_spec: Sequence[Any] | None = None, **configs: Any) -> None:
+    """Writes a layer, in its mode for evaluation, or a function to `path` with ".naught" added.
+
+    `input_spec` has the arguments, with an InputSpec or an example for each tensor. By default it
+    is that of `to_static`, or else the last traced call's, with dynamic first axes.
+    """
+    refuse_options("jit.save", configs)
+    if not callable(layer):
+        raise TypeError(f"jit.save: expected a Layer or a function, not {type(layer).__name__}")
+    with tracing(None), enable_grad():
+        is_layer = isinstance(layer, Layer)
+        args, kwargs = _arguments(layer.forward if is_layer else layer, input_spec)
+        owner = (
+            layer
+            if is_layer
+            else getattr(getattr(layer, "dygraph_function", layer), "__self__", None)
+        )
+        owner = owner if isinstance(owner, Layer) else None
+
+        tracer = Tracer(_C.Recorder(runs=False))
+        leaves: list[Any] = []
+        structure = flatten(with_tensors((args, kwargs)), leaves, (InputSpec, Tensor))
+        specs = [
+            each if isinstance(each, InputSpec) else InputSpec.from_tensor(each) for each in leaves
+        ]
+        inputs = [tracer.add_variable(each) for each in specs]
+        args, kwargs = rebuild(structure, iter(inputs))
+        with _evaluating(owner, tracer), tracing(tracer):
+            result = layer(*args, **kwargs)
+
+        outputs: list[Any] = []
+        nesting = to_text(flatten(result, outputs))
+        names = [each.name or f"x{k}" for k, each in enumerate(specs)]
+        state = {} if owner is None else owner.state_dict()
+        write_model(
+            path,
+            tracer,
+            list(zip(names, inputs, strict=True)),
+            list(map(tracer.stack, outputs)),
+            state,
+            nesting,
+        )
+
+
+def _arguments(function: Any, input_spec: Sequence[Any] | None) -> tuple[Any, Any]:
+    if not isinstance(input_spec, list | tuple | None):
+        raise TypeError(f"jit.save: input_spec must be a list, not {type(input_spec).__name__}")
+    if input_spec is not None:
+        return input_spec, {}
+    if isinstance(function, StaticFunction) and function.declared_arguments is not None:
+        return function.declared_arguments
+    if isinstance(layer := getattr(function, "__self__", None), TranslatedLayer):
+        return layer.input_spec, {}
+    raise ValueError("jit.save: give an input_spec, or first call the function under to_static")
+
+
+def write_model(
+    path: Path,
+    tracer: Tracer,
+    inputs: Sequence[tuple[str, Tensor]],
+    outputs: Sequence[Tensor],
+    state: Mapping[str, Tensor],
+    nesting: str,
+) -> None:
+    """Writes what `outputs` need of the tracer's graph. `state` names its weights."""
+    names = [name for name, _ in inputs]
+    if len(set(names)) < len(names):
+        raise ValueError(f"the inputs of a model need different names, not {names}")
+    named: dict[int, tuple[str, Tensor]] = {}
+    for name, tensor in state.items():
+        named.setdefault(tracer.value_of(tensor), (name, tensor))
+    given = [*(tracer.value_of(tensor) for _, tensor in inputs), *named]
+    executable, sources = tracer.recorder.extract(given, list(map(tracer.value_of, outputs)))
+
+    captures = dict(tracer.recorder.captures())
+    weights = []
+    for value in sources[len(inputs) :]:
+        if value not in captures:
+            raise ValueError(f"the results need {tracer.name_of(value)}, which is not an input")
+        name, tensor = named.get(value, (f"@{len(weights)}", captures[value]))
+        is_parameter = isinstance(tensor, Parameter)
+        role = ("frozen" if tensor.stop_gradient else "parameter") if is_parameter else "buffer"
+        weights.append((name, role if value in named else "constant", tensor))
+    _C.write_model(path, executable, names, weights, nesting)
+
+
+class TranslatedLayer(Layer):
+    """A model that `jit.load` has read. Its state keeps its names, and can be trained."""
+
+    def __init__(self, programs: _C.SavedModel, persistable_vars: Sequence[Any]) -> None:
+        super().__init__()
+        self._model = programs
+        self._structure = from_text(programs.structure)
+        self.input_spec = [InputSpec(x.shape, x.dtype, x.name) for x in programs.inputs()]
+        # For each weight, the layer and the attribute that hold it.
+        self._weights = [self._register(*weight) for weight in persistable_vars]
+        self.eval()
+
+    def _register(self, path: str, role: str, tensor: Tensor) -> tuple[Layer, str]:
+        *parents, name = path.split(".")
+        layer: Layer = self
+        for parent in parents:
+            if parent not in layer._sub_layers:
+                layer.add_sublayer(parent, Layer())
+            layer = layer._sub_layers[parent]
+        if role in ("parameter", "frozen"):
+            layer.add_parameter(name, Parameter(tensor, role == "parameter"))
+        else:
+            layer.register_buffer(name, tensor, persistable=role == "buffer")
+        return layer, name
+
+    def program(self) -> _C.Executable:
+        """The graph. Its str is a listing."""
+        return self._model.executable
+
+    def forward(self, *inputs: Any) -> Any:
+        tensors: list[Tensor] = []
+        flatten(with_tensors(inputs), tensors, Tensor)
+        weights = [getattr(layer, name) for layer, name in self._weights]
+        tracer = _C.get_tracer()
+        if tracer is None:
+            return rebuild(self._structure, iter(self._model.run(tensors, weights)))
+        if len(tensors) != len(self.input_spec):
+            raise TypeError(f"the model takes {len(self.input_spec)} inputs, not {len(tensors)}")
+        with tracer.paused():
+            body = tracer.recorder.adopt(self._model.executable)
+            results = tracer.record_control("call", tensors + weights, [body])
+        return rebuild(self._structure, iter(results))
+
+
+def load(path: Path, **configs: Any) -> TranslatedLayer:
+    """Reads what `jit.save` wrote, onto the current device. No code from the file is run."""
+    refuse_options("jit.load", configs)
+    with tracing(None):
+        model = _C.read_model(path, _C.get_device())
+        return TranslatedLayer(model, model.take_weights())
