@@ -27,12 +27,6 @@ def tolist(x: Tensor) -> Any:
 
 
 @method_of(Tensor)
-def mm(input: Tensor, mat2: Tensor, name: str | None = None) -> Tensor:
-    """The same as matmul."""
-    return _ops.matmul(input, mat2, name=name)
-
-
-@method_of(Tensor)
 def nonzero(
     x: Tensor, as_tuple: bool = False, *, out: Tensor | None = None
 ) -> Tensor | tuple[Tensor, ...]:

@@ -3,8 +3,10 @@
 #include "base/element.h"
 #include "base/fail.h"
 #include "core/map.h"
+#include "core/routine.h"
 #include "core/views.h"
 #include "core/write.h"
+#include "device/routines/take.h"
 
 namespace naught {
 namespace {
@@ -80,8 +82,9 @@ void launch_scatter(const Tensor& x, const Indices& indices, const Tensor& value
 
 /// The gradient of the values that were written: those that a later write replaced get none.
 Tensor written_gradient(const Tensor& gradient, const Indices& indices) {
-  static constinit const Formula kIfSame(
-      Domain::kAny, [](Raw a, Raw b, Value value) { return select(a == b, value, 0); });
+  static constinit const Formula kSame(Domain::kAny, [](Raw a, Raw b) { return a == b; });
+  static constinit const Formula kIfWon(Domain::kAny,
+                                        [](Raw won, Value value) { return select(won, value, 0); });
   // Along an axis where no index varies, one element decides for all.
   Shape places = gradient.shape();
   const Shape varying = broadcast_with(Shape::filled(places.rank(), 1), indices);
@@ -94,7 +97,7 @@ Tensor written_gradient(const Tensor& gradient, const Indices& indices) {
   const Shape shape = lookup_shape(winners, indices);
   const Tensor writers = reshaped(iota(shape.product(), gradient.place()), shape);
   launch_scatter(winners, indices, writers);
-  return map(kIfSame, {lookup(winners, indices), writers, lookup(gradient, indices)});
+  return map(kIfWon, {map(kSame, {lookup(winners, indices), writers}), lookup(gradient, indices)});
 }
 
 /// Zero where x did not give the extremum.
@@ -185,6 +188,9 @@ Tensor checked_index(const Tensor& index, int64_t size, bool wraps) {
   if (!is_integer(index.dtype())) {
     fail<TypeError>("indices must be integers, not {}", index.dtype());
   }
+  auto fast =
+      try_routine(routine::CheckIndex{size, wraps}, {{index.shape(), DType::int64}}, {index});
+  if (fast) return fast->front();
   return map(wraps ? kWrapped : kInRange, {index, size}, DType::int64);
 }
 

@@ -137,10 +137,15 @@ Tensor joined(const std::vector<Tensor>& parts, int axis) {
     checked_count(shape);
   }
   Tensor whole = make_tensor(first.backend(), shape, first.dtype);
-  {
-    const NoGrad no_grad;
-    const std::vector<Tensor> targets = pieces(whole, axis, sizes);
-    for (size_t i = 0; i < parts.size(); ++i) map_into(targets[i], kIdentity, {parts[i]});
+  const Tensor target = whole.detach();
+  Array& slot = impl_of(target).array;
+  for (const Tensor& part : parts) {
+    check_same_device(first.backend(), array_of(part).backend());
+    slot.shape[axis] = part.shape()[axis];
+    check_broadcasts_to(part.shape(), slot.shape);
+    launch_map(kIdentity.specialize({part}, first.dtype), {slot.shape, &first.backend()}, {part},
+               {&target, 1});
+    slot.offset += slot.shape[axis] * slot.strides[axis];
   }
   record(whole, std::vector<Operand>(parts.begin(), parts.end()), [axis, sizes](Backward& step) {
     std::vector<Tensor> grads = pieces(step.grad(), axis, sizes);

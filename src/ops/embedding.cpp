@@ -4,20 +4,25 @@
 
 #include "base/element.h"
 #include "core/index.h"
+#include "core/leaf.h"
 #include "core/map.h"
 #include "core/views.h"
 #include "naught/ops/reduction.h"
+#include "naught/ops/selection.h"
 #include "naught/selected_rows.h"
 #include "ops/axes.h"
+#include "ops/positions.h"
+#include "ops/shared_formulas.h"
 
 namespace naught {
 namespace {
 
 constexpr int64_t kNoPadding = -1;
 
-constinit const Formula kUnlessPadding(Domain::kAny, [](Raw id, Raw padding, Value row) {
-  return select(id == padding, 0, row);
-});
+Tensor without_padding(const Tensor& rows, const Tensor& ids, int64_t padding) {
+  if (padding == kNoPadding) return rows;
+  return masked_fill(rows, map(kSamePosition, {ids, padding}), 0);
+}
 
 Tensor row_norms(const Tensor& rows, double p) {
   static constinit const Formula kMagnitude(Domain::kInexact, [](Value x) { return abs(x); });
@@ -68,7 +73,8 @@ struct EmbeddingGradient {
   }
 
   Tensor as_sparse(const Tensor& rows) const {
-    const Tensor values = map(kUnlessPadding, {ids, padding, rows});
+    // A copy, since the caller may still write to the seed.
+    const Tensor values = exclusive(without_padding(rows, ids, padding));
     return SelectedRows(reshaped(ids, {ids.numel()}), reshaped(values, {ids.numel(), shape[1]}),
                         shape[0]);
   }
@@ -94,15 +100,16 @@ Tensor embedding(const Tensor& x, const Tensor& weight, std::optional<int64_t> p
     fail<ValueError>("padding_idx {} is out of range for {} rows", *padding_idx, height);
   }
   const int64_t padding = padding_idx ? (*padding_idx + height) % height : kNoPadding;
-  const Tensor ids = unsqueezed(checked_index(x, height, /*wraps=*/false), x.ndim());
-  if (max_norm.value_or(0) != 0) limit_norms(weight, ids, *max_norm, norm_type);
+  const auto checked_ids = [&] {
+    return unsqueezed(checked_index(x, height, /*wraps=*/false), x.ndim());
+  };
+  if (max_norm.value_or(0) != 0) limit_norms(weight, checked_ids(), *max_norm, norm_type);
 
-  Tensor rows;
-  {
-    const NoGrad no_grad;
-    rows = lookup(weight, {ids});
-    if (padding_idx) map_into(rows, kUnlessPadding, {ids, padding, rows});
-  }
+  const auto fast =
+      try_take({.wraps = false, .blank = padding}, weight, x, x.shape() + Shape{weight.shape()[1]});
+  if (fast && !is_recording({weight})) return *fast;
+  const Tensor ids = checked_ids();
+  Tensor rows = fast ? *fast : without_padding(lookup(weight.detach(), {ids}), ids, padding);
   record(rows, {weight},
          EmbeddingGradient{ids, weight.shape(), padding, sparse, scale_grad_by_freq});
   return rows;

@@ -46,6 +46,7 @@ Tensor concat(const std::vector<Tensor>& x, int64_t axis) {
     }
     dtype = promote_types(dtype, part.dtype());
   }
+  if (std::ranges::count(x, dtype, &Tensor::dtype) == std::ssize(x)) return joined(x, along);
   std::vector<Tensor> parts = x;
   for (Tensor& part : parts) part = convert(part, dtype);
   return joined(parts, along);

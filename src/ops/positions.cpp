@@ -3,6 +3,7 @@
 #include "core/compact.h"
 #include "core/index.h"
 #include "core/map.h"
+#include "core/routine.h"
 #include "core/scan.h"
 #include "core/views.h"
 #include "core/write.h"
@@ -86,6 +87,14 @@ Coordinates::Coordinates(const Tensor& x, const Tensor& index) : source(x) {
     source = unsqueezed(x, 0);
     indices.push_back(filled(spread, 0, DType::int64, x.place()));
   }
+}
+
+std::optional<Tensor> try_take(const routine::Take& take, const Tensor& x, const Tensor& index,
+                               const Shape& shape) {
+  if (!x.is_contiguous())
+    return std::nullopt;  // A copy of all of x could cost far more than the job.
+  auto fast = try_routine(take, {{shape, x.dtype()}}, {x, index});
+  return fast ? std::optional(std::move(fast->front())) : std::nullopt;
 }
 
 Tensor value_for(const Tensor& x, const Operand& value) {

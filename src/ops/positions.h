@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#include "device/routines/take.h"
 #include "naught/tensor.h"
 
 // Where to read and write.
@@ -42,6 +43,10 @@ struct Coordinates {
 /// What a subscript that holds tensors selects: a view of x, and the lookup in it.
 std::pair<Tensor, std::vector<Tensor>> resolve_subscript(const Tensor& x,
                                                          const std::vector<Tensor>& entries);
+
+/// The backend's kernel for slices of x, where it has one. The result has no history.
+std::optional<Tensor> try_take(const routine::Take& take, const Tensor& x, const Tensor& index,
+                               const Shape& shape);
 
 /// `value` in the dtype of x, to be written into it.
 Tensor value_for(const Tensor& x, const Operand& value);

@@ -101,6 +101,11 @@ Tensor stretched(const Tensor& x, int axis, int64_t times, bool each) {
 
 }  // namespace
 
+Tensor mm(const Tensor& input, const Tensor& mat2) {
+  const Call call;
+  return matmul(input, mat2);
+}
+
 Tensor bmm(const Tensor& x, const Tensor& y) {
   const Call call;
   check_factors(x, y, 3);

@@ -56,6 +56,11 @@ Tensor index_select(const Tensor& x, const Tensor& index, int64_t axis) {
                      x.shape(), index.shape());
   }
   const int along = normalize_axis(axis, x.ndim());
+  if (!is_recording({x})) {
+    Shape shape = x.shape();
+    shape[along] = index.numel();
+    if (auto fast = try_take({.axis = along}, x, index, shape)) return *fast;
+  }
   return lookup(x, slices_along(x, checked_index(index, x.shape()[along]), along));
 }
 
@@ -94,6 +99,11 @@ Tensor take_along_axis(const Tensor& arr, const Tensor& indices, int64_t axis, b
   const int along = normalize_axis(axis, arr.ndim());
   if (arr.ndim() == 0 && indices.ndim() == 0) {
     return lookup(unsqueezed(arr, 0), {checked_index(indices, 1)});
+  }
+  if (along == arr.ndim() - 1 && indices.ndim() == arr.ndim() && !is_recording({arr}) &&
+      indices.shape().slice(0, along) == arr.shape().slice(0, along)) {
+    auto fast = try_take({.axis = along, .by_row = true}, arr, indices, indices.shape());
+    if (fast) return *fast;
   }
   return lookup(arr, elements_along(arr, indices, along, broadcast));
 }

@@ -139,3 +139,26 @@ def test_reflecting_with_no_channels():
     padded = F.pad(x, [1, 1, 2, 2], "reflect")
     padded.sum().backward()
     assert (padded.shape, x.grad.shape) == ([2, 0, 8, 6], [2, 0, 4, 4])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64", "complex128"])
+@pytest.mark.parametrize("shape", [(2, 16, 16), (3, 37, 9), (1, 131, 300), (2, 259, 65)])
+def test_transposed_copies_in_whole_and_partial_tiles(dtype, shape):
+    values = (np.arange(np.prod(shape)).reshape(shape) % 251).astype(dtype)
+    for order in ([0, 2, 1], [2, 1, 0], [2, 0, 1]):
+        copied = to_tensor(values).transpose(order).contiguous()
+        np.testing.assert_array_equal(copied.numpy(), values.transpose(order))
+
+
+def test_results_too_large_for_the_caches():
+    values = np.arange(2**22 + 2**13, dtype="float32").reshape(-1, 2048)
+    x, order = to_tensor(values), np.arange(len(values))[::-1].copy()
+    pairs = [
+        (x.t().contiguous(), values.T),
+        (x.reshape([2048, -1]).t().contiguous(), values.reshape(2048, -1).T),
+        (x[:, 1:].contiguous(), values[:, 1:]),
+        (x[to_tensor(order)], values[order]),
+        (x.gather(to_tensor(order)), values[order]),
+    ]
+    for actual, expected in pairs:
+        assert np.array_equal(actual.numpy(), expected)

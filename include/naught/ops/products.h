@@ -6,6 +6,7 @@
 
 namespace naught {
 
+NAUGHT_OP(Tensor, mm, (const Tensor& input, const Tensor& mat2), kPure, "The same as matmul.");
 NAUGHT_OP(Tensor, bmm, (const Tensor& x, const Tensor& y), kPure,
           "[b, m, k] times [b, k, n], matrix by matrix.");
 NAUGHT_OP(Tensor, mv, (const Tensor& x, const Tensor& vec), kPure, "A matrix times a vector.");

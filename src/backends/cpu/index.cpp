@@ -1,8 +1,6 @@
-#include <cstring>
-
 #include "backends/cpu/backend.h"
 #include "backends/cpu/reducers.h"
-#include "backends/cpu/simd/loops.h"
+#include "backends/cpu/sheet.h"
 #include "backends/cpu/threads.h"
 #include "base/element.h"
 #include "base/small_vector.h"
@@ -15,27 +13,7 @@ constexpr int kDense = 0;
 constexpr int kIndexed = 1;
 constexpr int kFirstIndex = 2;
 
-constexpr int64_t kLine = 64;
-/// Rows lie anywhere, so the processor cannot guess the next. We ask for the start of a later one.
-constexpr int64_t kRowsAhead = 8;
-constexpr int64_t kLinesAhead = 8;
-
 using Range = std::pair<int64_t, int64_t>;
-
-/// One operand in a rectangle of the walk's last two axes.
-template <class T>
-struct Sheet {
-  Sheet(const Plan& walk, int operand, int64_t position)
-      : start(walk.operands[operand].address.as<T>() + walk.offset_at(operand, position)),
-        row_step(walk.rank > 1 ? walk.operands[operand].strides[walk.rank - 2] : 0),
-        step(walk.operands[operand].strides[walk.rank - 1]) {}
-
-  T& operator()(int64_t row, int64_t column) const { return start[row * row_step + column * step]; }
-
-  T* start;
-  int64_t row_step;
-  int64_t step;
-};
 
 /// Whether no index changes along the last axis.
 bool moves_whole_rows(const Plan& walk) {
@@ -57,8 +35,7 @@ struct Read {
   }
   template <class T>
   void operator()(T* dense, const T* indexed, int64_t count) const {
-    if (streams) return stream(dense, indexed, count * sizeof(T));
-    std::memcpy(dense, indexed, count * sizeof(T));
+    copy_row(dense, indexed, 1, count, streams);
   }
 };
 
@@ -69,7 +46,7 @@ struct Replace {
   }
   template <class T>
   void operator()(const T* dense, T* indexed, int64_t count) const {
-    std::memcpy(indexed, dense, count * sizeof(T));
+    copy_row(indexed, dense, 1, count);
   }
 };
 
@@ -92,21 +69,22 @@ template <class T, class Jump, class Move>
 void move_rows(Sheet<T> dense, Sheet<T> indexed, int64_t rows, int64_t columns, const T* origin,
                Range share, Jump jump, Move move) {
   const auto bytes = static_cast<int64_t>(columns * sizeof(T));
-  const bool contiguous = dense.step == 1 && indexed.step == 1 && bytes >= kLine / 2;
+  const bool contiguous = dense.step == 1 && indexed.step == 1 && bytes >= kLineBytes / 2;
   const auto own_row = [&](int64_t row) {
     T* start = &indexed(row, 0) + jump(row, 0);
     return start - origin >= share.first && start - origin < share.second ? start : nullptr;
   };
   for (int64_t row = 0; row < rows; ++row) {
     if (const T* later = row + kRowsAhead < rows ? own_row(row + kRowsAhead) : nullptr) {
-      for (int64_t at = 0; at < std::min(bytes, kLinesAhead * kLine); at += kLine) {
-        __builtin_prefetch(reinterpret_cast<const std::byte*>(later) + at);
-      }
+      prefetch_start(later, bytes);
     }
     T* start = own_row(row);
     if (start == nullptr) continue;
     if (contiguous) {
       move(&dense(row, 0), start, columns);
+    } else if (dense.step == 0 && indexed.step == 1) {
+      T value = dense(row, 0);
+      for (int64_t i = 0; i < columns; ++i) move(value, start[i]);
     } else {
       for (int64_t i = 0; i < columns; ++i) move(dense(row, i), start[i * indexed.step]);
     }
@@ -129,6 +107,7 @@ void move_within_rows(Sheet<T> dense, Sheet<T> indexed, Sheet<int64_t> index, in
     T* __restrict own = &dense(row, 0);
     T* __restrict other = &indexed(row, 0);
     const int64_t* __restrict positions = &index(row, 0);
+    prefetch_for_visits(other + indexed.row_step, indexed.row_step * sizeof(T), columns, rows);
 #pragma GCC unroll 8
     for (int64_t i = 0; i < columns; ++i) move(own[i], other[positions[i]]);
   }
@@ -138,41 +117,37 @@ void move_within_rows(Sheet<T> dense, Sheet<T> indexed, Sheet<int64_t> index, in
 template <class T, class Move>
 void walk(const IndexPlan& plan, Range positions, Range share, Move move) {
   const Plan& walk = plan.walk;
-  const int64_t width = walk.extents[walk.rank - 1];
-  const int64_t height = walk.rank > 1 ? walk.extents[walk.rank - 2] : 1;
   const bool whole_rows = moves_whole_rows(walk);
   const T* origin = walk.operands[kIndexed].address.as<T>();
-  for (int64_t at = positions.first; at < positions.second;) {
-    const int64_t left = positions.second - at;
-    const int64_t columns = std::min(width - at % width, left);
-    const int64_t rows = columns < width ? 1 : std::min(height - at / width % height, left / width);
-    const Sheet<T> dense(walk, kDense, at);
-    const Sheet<T> indexed(walk, kIndexed, at);
-    SmallVector<Sheet<int64_t>, kMaxRank> indices;
-    for (int k = kFirstIndex; k < walk.operand_count; ++k) indices.emplace_back(walk, k, at);
-    at += rows * columns;
+  for_each_sheet(walk, positions.first, positions.second,
+                 [&](int64_t at, int64_t rows, int64_t columns) {
+                   const Sheet<T> dense(walk, kDense, at);
+                   const Sheet<T> indexed(walk, kIndexed, at);
+                   SmallVector<Sheet<int64_t>, kMaxRank> indices;
+                   for (int k = kFirstIndex; k < walk.operand_count; ++k)
+                     indices.emplace_back(walk, k, at);
 
-    const auto run = [&](auto jump) {
-      if (!whole_rows) return move_elements(dense, indexed, rows, columns, jump, move);
-      move_rows(dense, indexed, rows, columns, origin, share, jump, move);
-    };
-    if (indices.size() != 1) {
-      run([&](int64_t row, int64_t column) {
-        int64_t offset = 0;
-        for (int k = 0; k < plan.strides.rank(); ++k) {
-          offset += indices[k](row, column) * plan.strides[k];
-        }
-        return offset;
-      });
-    } else if (plan.strides[0] == 1 && indices[0].step == 1 && dense.step == 1 &&
-               indexed.step == 0) {
-      move_within_rows(dense, indexed, indices[0], rows, columns, move);
-    } else {
-      run([index = indices[0], stride = plan.strides[0]](int64_t row, int64_t column) {
-        return index(row, column) * stride;
-      });
-    }
-  }
+                   const auto run = [&](auto jump) {
+                     if (!whole_rows)
+                       return move_elements(dense, indexed, rows, columns, jump, move);
+                     move_rows(dense, indexed, rows, columns, origin, share, jump, move);
+                   };
+                   if (indices.size() != 1) {
+                     run([&](int64_t row, int64_t column) {
+                       int64_t offset = 0;
+                       for (int k = 0; k < plan.strides.rank(); ++k) {
+                         offset += indices[k](row, column) * plan.strides[k];
+                       }
+                       return offset;
+                     });
+                   } else if (plan.strides[0] == 1 && indices[0].step == 1 && dense.step == 1 &&
+                              indexed.step == 0) {
+                     move_within_rows(dense, indexed, indices[0], rows, columns, move);
+                   } else {
+                     run([index = indices[0], stride = plan.strides[0]](
+                             int64_t row, int64_t column) { return index(row, column) * stride; });
+                   }
+                 });
 }
 
 int64_t work_of(const Plan& walk) { return walk.count * (moves_whole_rows(walk) ? 2 : 8); }
@@ -191,7 +166,7 @@ void scatter_with(const IndexPlan& plan, Move move) {
     });
   }
   const bool long_rows =
-      moves_whole_rows(all) && all.extents[all.rank - 1] * sizeof(T) >= 2 * kLine;
+      moves_whole_rows(all) && all.extents[all.rank - 1] * sizeof(T) >= 2 * kLineBytes;
   const int64_t shares = long_rows ? std::min<int64_t>(get_num_threads(), kMaxSharers) : 1;
   const int64_t low = plan.span.first;
   const int64_t each = ceil_div(plan.span.second - low, shares);
@@ -205,8 +180,8 @@ void scatter_with(const IndexPlan& plan, Move move) {
 void gather(const IndexPlan& plan) {
   const Plan& all = plan.walk;
   const int64_t size = size_of(plan.dtype);
-  const Read read{all.count * size >= kUncachedBytes &&
-                  all.extents[all.rank - 1] * size % kLine == 0};
+  const Read read{
+      should_stream(all.count * size, all.extents[all.rank - 1] * size, /*packed=*/true)};
   parallel_for(all.count, work_of(all), [&](int64_t begin, int64_t end) {
     visit_size(size, [&]<class T>() { walk<T>(plan, {begin, end}, plan.span, read); });
     if (read.streams) finish_streaming();

@@ -1,6 +1,7 @@
 #include <cstdlib>
 
 #include "backends/cpu/backend.h"
+#include "backends/cpu/copy.h"
 #include "backends/cpu/evaluator.h"
 #include "backends/cpu/threads.h"
 
@@ -73,6 +74,9 @@ Plan split_off_tiles(Plan& plan, int axis, int64_t tile, const Schedule& schedul
 // A transposed operand is walked in tiles, so that each of its cache lines is fetched once. Only
 // programs without tensor inputs read their position, so the order is free.
 void map(const expr::Program& program, const Plan& plan) {
+  const bool copies =
+      plan.operand_count == 2 && program.code.size() <= 2 && program.copied_input(0) == 0;
+  if (copies && try_copy(plan, size_of(program.outputs[0].dtype))) return;
   const Schedule& schedule = Schedule::of(program, plan);
   const std::optional<int> axis = plan.rank > 1 ? crossing_axis(plan) : std::nullopt;
   if (!axis) return run_blocks(schedule, plan);

@@ -3,6 +3,7 @@
 #include <array>
 #include <span>
 
+#include "naught/scalar.h"
 #include "naught/shape.h"
 
 namespace naught {
@@ -10,7 +11,7 @@ namespace naught {
 /// Consecutive positions along one axis of a patchwork, and where along the source they come from.
 struct Run {
   enum Kind : uint8_t {
-    kFirst,  ///< These runs together take each position of the source once
+    kFirst,  ///< One or two such runs together take each position of the source once
     kAgain,
     kFill,  ///< A constant, not the source
   };
@@ -26,7 +27,8 @@ class Pattern {
  public:
   static constexpr size_t kMaxRuns = 3;
 
-  void add_axis(std::initializer_list<Run> runs) {
+  void add_axis(std::initializer_list<Run> runs) { add_axis(std::span(runs.begin(), runs.size())); }
+  void add_axis(std::span<const Run> runs) {
     const int axis = shape_.rank();
     shape_.push_back(0);
     for (const Run& run : runs) {
@@ -44,4 +46,13 @@ class Pattern {
   std::array<std::array<Run, kMaxRuns>, kMaxRank> runs_;
 };
 
+namespace routine {
+
+/// The source -> the patchwork
+struct Patchwork {
+  const Pattern& pattern;
+  const Scalar& fill_value;
+};
+
+}  // namespace routine
 }  // namespace naught

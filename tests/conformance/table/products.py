@@ -74,6 +74,7 @@ SCALES = [{}, {"beta": 0.5, "alpha": 3.0}, {"beta": 0.0}]
 TWO_LISTS = Unlike("Paddle takes both lists in axes")
 
 ROWS = [
+    product("mm", "a b, b c | c a b, b", np.matmul),
     product("bmm", "c a b, c b 5", np.matmul),
     product("mv", "a b, b", np.matmul),
     product("addmm", "a c, a b, b c | c, a b, b c | a 1, a b, b c", addmm, INEXACT, SCALES,
