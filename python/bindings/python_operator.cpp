@@ -15,9 +15,13 @@ namespace {
 enum Extra : uint8_t { kName, kOut, kDevice, kRequiresGrad, kExtraCount };
 
 /// PyTorch's spellings, which Paddle also takes.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kAliases{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kAliases{
     {{"input", "x"},
      {"other", "y"},
+     {"A", "x"},
+     {"B", "y"},
+     {"vec2", "y"},
+     {"ord", "p"},
      {"dim", "axis"},
      {"dim", "axes"},
      {"size", "shape"},

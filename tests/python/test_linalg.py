@@ -194,6 +194,13 @@ def test_lowrank_comes_to_the_gradient_of_svd():
     assert_close(actual, expected.numpy())
 
 
+def test_the_other_names_of_arguments():
+    a, b = tensor(np.eye(2) * 2), tensor([3, -4])
+    assert linalg.solve(A=a, B=b).tolist() == [1.5, -2]
+    assert linalg.norm(input=b, ord=1, dim=0).item() == 7
+    assert naught.outer(input=b, vec2=b).shape == [2, 2]
+
+
 def pivots(*rows):
     return naught.to_tensor(rows, "int32")
 
