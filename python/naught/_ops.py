@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from naught import _C
+from naught._C import Tensor, operators
 
-globals().update({operator.key: operator for operator in _C.operators})
+globals().update({operator.key: operator for operator in operators})
 
 if TYPE_CHECKING:
 
-    def __getattr__(name: str) -> Callable[..., _C.Tensor]: ...
+    def __getattr__(name: str) -> Callable[..., Tensor]: ...

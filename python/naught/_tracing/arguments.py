@@ -66,6 +66,6 @@ class Binder:
             entry = self._tracer.stack(entry)
         if isinstance(entry, Tensor) and not (entry.ndim == 0 and entry.is_integer()):
             return self._tensor(entry)
-        if is_symbol(entry) and isinstance(entry, bool):
+        if is_symbol(entry) and isinstance(entry.value, bool):
             return entry.read()
         return self._number(entry)

@@ -35,7 +35,7 @@ class Symbol:
         __class__ = property(lambda self: type(self.value))
 
     def __bool__(self) -> bool:
-        return bool(self.read() if isinstance(self.value, bool) else self != 0)
+        return bool(self.read() if isinstance(self.value, bool) else _calculate("ne", self, 0))
 
     def __neg__(self) -> Any:
         return _calculate("mul", self, -1)

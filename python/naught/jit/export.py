@@ -99,7 +99,8 @@ def _arguments(function: Any, input_spec: Sequence[Any] | None) -> tuple[Any, An
     if input_spec is not None:
         return input_spec, {}
     if isinstance(function, StaticFunction) and function.declared_arguments is not None:
-        return function.declared_arguments
+        args, kwargs = function.declared_arguments
+        return args, kwargs
     if isinstance(layer := getattr(function, "__self__", None), TranslatedLayer):
         return layer.input_spec, {}
     raise ValueError("jit.save: give an input_spec, or first call the function under to_static")
@@ -124,7 +125,7 @@ def write_model(
     executable, sources = tracer.recorder.extract(given, list(map(tracer.value_of, outputs)))
 
     captures = dict(tracer.recorder.captures())
-    weights = []
+    weights: list[tuple[str, str, Tensor]] = []
     for value in sources[len(inputs) :]:
         if value not in captures:
             raise ValueError(f"the results need {tracer.name_of(value)}, which is not an input")

@@ -58,7 +58,7 @@ class StaticFunction:
         self._traced_count = 0
         self._fuses, self._warns = fuses, warns
         # The args and kwargs to export it with: `input_spec`, or else the last traced call's.
-        self.declared_arguments = None if input_spec is None else (input_spec, {})
+        self.declared_arguments: Any = None if input_spec is None else (input_spec, {})
         # The calls that a graph has served.
         self.replay_count = 0
 

@@ -48,7 +48,7 @@ class InputSpec:
         sizes = batch_size if isinstance(batch_size, list | tuple) else [batch_size]
         if len(sizes) != 1:
             raise ValueError(f"batch: expected one size, not {batch_size}")
-        self.shape = InputSpec([*sizes, *self.shape]).shape  # type: ignore[list-item]
+        self.shape = InputSpec([*sizes, *self.shape]).shape
         return self
 
     def unbatch(self) -> InputSpec:
