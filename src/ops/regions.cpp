@@ -124,19 +124,27 @@ void align_backward(Backward& step, const Shape& shape, int64_t sampling_ratio) 
   step.give(0, try_routine(routine::RoiAlignBackward(), {form}, inputs).value()[0]);
 }
 
-/// As routine::RoiArgmax, on the flattened x.
-Tensor argmax_by_lookups(const Tensor& x, const Tensor& firsts, const Tensor& heights,
-                         const Tensor& widths) {
+/// The positions that routine::RoiPool gives for these inputs.
+Tensor positions_of_maxima(const Tensors& inputs, const Shape& shape) {
   static constinit const Formula kIfLargest(
       Domain::kAny, [](Value value, Value largest, Raw position, Raw none) {
         return select((value == largest) | is_nan(value), position, none);
       });
   const NoGrad no_grad;
+  const Tensor& x = inputs[0];
   const Shape& sizes = x.shape();
-  const Shape bins{firsts.numel()};
-  const Cells cells(reshaped(heights, bins), reshaped(widths, bins));
-  const Tensor pixels =
-      lookup(reshaped(firsts, bins), {cells.owner}) + cells.row * sizes[3] + cells.column;
+  const Shape grid{shape[0], shape[2], shape[3]};
+  const Shape bins{grid.product()};
+  const auto of_each_bin = [&](const Tensor& values) {
+    return reshaped(broadcast(values, grid), bins);
+  };
+  const Tensors down = columns_of(inputs[2]);
+  const Tensors across = pieces(swapped(inputs[3], 1, 2), 1, {1, 1});
+  const Cells cells(of_each_bin(maximum(down[1] - down[0], 0)),
+                    of_each_bin(maximum(across[1] - across[0], 0)));
+  const Tensor corners = of_each_bin(upright(inputs[1], 2) * sizes.slice(1, 4).product() +
+                                     down[0] * sizes[3] + across[0]);
+  const Tensor pixels = lookup(corners, {cells.owner}) + cells.row * sizes[3] + cells.column;
   const Tensor positions = upright(pixels, 1) + iota(sizes[1], x.place()) * (sizes[2] * sizes[3]);
   const Tensor values = lookup(reshaped(x, {x.numel()}), {positions});
 
@@ -145,8 +153,25 @@ Tensor argmax_by_lookups(const Tensor& x, const Tensor& firsts, const Tensor& he
   const Tensor largest = lookup(scatter_fold(folded, {owner}, values, Reducer::max), {owner});
   const Tensor candidates = map(kIfLargest, {values, largest, positions, x.numel()}, DType::int64);
   const Tensor first = scatter_fold(folded, {owner}, candidates, Reducer::min);
-  return minimum(permuted(reshaped(first, firsts.shape() + Shape{sizes[1]}), {0, 3, 1, 2}),
-                 x.numel());
+  return minimum(permuted(reshaped(first, grid + Shape{sizes[1]}), {0, 3, 1, 2}), x.numel());
+}
+
+Tensor largest_in_bins(const Tensors& inputs, const Shape& shape) {
+  const Tensor& x = inputs[0];
+  ResultForms forms{{shape, x.dtype()}};
+  if (is_recording({x})) forms.push_back({shape, DType::int64});
+  const auto fast = try_routine(routine::RoiPool(), forms, inputs);
+  if (!fast) {
+    // A bin without pixels finds the zero at the end.
+    const Tensor pixels =
+        joined({reshaped(x, {x.numel()}), filled({1}, 0, x.dtype(), x.place())}, 0);
+    return lookup(pixels, {positions_of_maxima(inputs, shape)});
+  }
+  record(fast->front(), {x}, [positions = fast->back(), sizes = x.shape()](Backward& step) {
+    const Tensor sums = scatter_add({sizes.product() + 1}, {positions}, step.grad());
+    step.give(0, reshaped(narrowed(sums, 0, 0, sizes.product()), sizes));
+  });
+  return fast->front();
 }
 
 }  // namespace
@@ -195,42 +220,27 @@ Tensor roi_pool(const Tensor& x, const Tensor& boxes, const Tensor& boxes_num,
                 const Integers& output_size, double spatial_scale) {
   // The bins are cut in float32 whatever the dtype, as in Paddle: the rounding can move an edge.
   static constinit const Formula kBinEdge(Domain::kAny, [](Value low, Value high, Value scale,
-                                                           Raw bin, Raw bins, Raw side, Raw size) {
+                                                           Raw bin, Raw bins, Raw size) {
     const auto single = [](const Value& number) { return cast(number, DType::float32); };
     const auto pixel = [&](const Value& edge) {
       return single(trunc(edge * scale + copysign(0.5, edge * scale)));
     };
+    const Value side = position_of(bin) & 1;
     const Value reach = single(bin + side) * (max(pixel(high) - pixel(low) + 1, 1) / single(bins));
     const Value edge = pixel(low) + select(side == 0, floor(reach), ceil(reach));
     return min(max(cast(edge, DType::int64), 0), size);
   });
   const Call call;
   const Regions regions(x, boxes, boxes_num, output_size);
-  const Shape& sizes = x.shape();
-  const Shape bins = Shape{regions.shape[0]} + regions.bins;
-  const Tensors edges = columns_of(reshaped(regions.corners, {bins[0], 1, 4}));
-  const auto bin_edge = [&](int k, int side) {
-    return map(kBinEdge,
-               {edges[k], edges[k + 2], spatial_scale, upright(iota(bins[2 - k], x.place()), k),
-                bins[2 - k], side, sizes[3 - k]},
+  const Tensors edges = columns_of(unsqueezed(regions.corners, 1));
+  const auto bin_edges = [&](int k) {
+    const int64_t bins = regions.bins[1 - k];
+    const Tensor bin = broadcast(upright(iota(bins, x.place()), 1), {bins, 2});
+    return map(kBinEdge, {edges[k], edges[k + 2], spatial_scale, bin, bins, x.shape()[3 - k]},
                DType::int64);
   };
-  const Tensor left = bin_edge(0, 0);
-  const Tensor top = bin_edge(1, 0);
-  const Tensor firsts =
-      upright(regions.images, 2) * sizes.slice(1, 4).product() + top * sizes[3] + left;
-  const Tensor heights = broadcast(maximum(bin_edge(1, 1) - top, 0), bins);
-  const Tensor widths = broadcast(maximum(bin_edge(0, 1) - left, 0), bins);
-
-  const Tensor pixels = convert(x, regions.dtype);
-  const auto fast = try_routine(routine::RoiArgmax(), {{regions.shape, DType::int64}},
-                                {pixels, firsts, heights, widths});
-  const Tensor positions =
-      fast ? fast->front() : argmax_by_lookups(pixels, firsts, heights, widths);
-  // A bin without pixels finds the zero at the end.
-  const Tensor pooled =
-      lookup(joined({reshaped(pixels, {x.numel()}), filled({1}, 0, regions.dtype, x.place())}, 0),
-             {positions});
+  const Tensor pooled = largest_in_bins(
+      {convert(x, regions.dtype), regions.images, bin_edges(1), bin_edges(0)}, regions.shape);
   return convert(is_recording({boxes}) ? map(kFlatIn, {pooled, unsqueezed(edges[0], 3)}) : pooled,
                  regions.result);
 }

@@ -84,6 +84,11 @@ def test_roi_pool_gives_a_tie_to_the_first():
     check(x.grad, [[[[0, 1], [0, 0]]]])
 
 
+def test_roi_pool_passes_nan_and_infinity():
+    x = floats([[[[0, np.nan], [1, 2]], [[-np.inf] * 2] * 2]])
+    check(ops.roi_pool(x, floats([[0, 0, 1, 1]]), counts(1), 1), [[[[np.nan]], [[-np.inf]]]])
+
+
 @pytest.mark.parametrize("pool", [ops.roi_align, ops.roi_pool])
 @pytest.mark.parametrize("numbers", [(1, 0), (3, -1), (2, 1), (2,)])
 def test_counts_must_suit_the_boxes(pool, numbers):

@@ -10,7 +10,7 @@ from support import check, check_zero_gradient, leaf, raises
 import naught
 from naught import fft, signal
 
-# Powers of two, mixed radices, large factors, primes and twice primes, on either side of each route.
+# Powers of two, mixed radices, large factors, primes and twice primes, short and long.
 LENGTHS = [1, 2, 3, 16, 23, 29, 58, 224, 255, 512, 667, 1009, 2018, 4096, 4374, 10_007, 44_100]
 
 

@@ -13,9 +13,10 @@ struct RoiAlign {};
 /// The same with the bins' gradient for x -> the gradient of x
 struct RoiAlignBackward {};
 
-/// x; for each bin [boxes, rows, columns], the flat position in x of its first pixel, its height
-/// and its width -> the flat position of the first largest pixel of each channel, or the size of x
-struct RoiArgmax {};
+/// x, each box's image, and where its bins start and end: [boxes, rows, 2] and [boxes, columns, 2]
+/// -> the bins; optionally the flat position in x of each one's first largest pixel, or the size of
+/// x
+struct RoiPool {};
 
 /// Boxes in order of rank; optionally an int64 group for each, which come in runs; optionally a
 /// bool for those that take part -> whether each is kept

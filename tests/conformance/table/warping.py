@@ -58,8 +58,8 @@ def deform_conv2d(x, offset, weight, bias=None, stride=1, padding=0, dilation=1,
         raise ValueError
     shifts = offset.reshape(*taps[:3], 2, *windows)
     _, *places = np.indices(taps, sparse=True)
-    coordinates = [shifts[:, :, :, k] + places[k] * dilation[k] + places[k + 2] * stride[k] - padding[k]
-                   for k in (0, 1)]  # fmt: skip
+    regular = [places[k] * dilation[k] + places[k + 2] * stride[k] - padding[k] for k in (0, 1)]
+    coordinates = [shifts[:, :, :, k] + regular[k] for k in (0, 1)]
     columns = bilinear(x.reshape(taps[0], channels // deformable_groups, *x.shape[2:]), coordinates)
     if mask is not None:
         if mask.shape[::2] != offset.shape[::2] or mask.shape[3] != offset.shape[3]:

@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include "backends/cpu/routines/offer.h"
 #include "backends/cpu/threads.h"
 #include "device/routines/detection.h"
@@ -78,17 +76,13 @@ class BinWeights {
   std::vector<Tap> taps_;
 };
 
-/// What the two directions of RoiAlign share.
+/// The images x and the `bins` of their boxes, in blocks of channels.
 template <class T, int kLanes>
-struct Alignment {
-  using P = Pack<T, kLanes>;
-
-  Alignment(const RoutinePlan& plan, const Array& images, const Array& pooled)
+struct Regions {
+  Regions(const RoutinePlan& plan, const Array& images, const Array& pooled)
       : x(images),
         bins(pooled),
         owners(plan.inputs[1]->address().as<int64_t>(), pooled.shape[0]),
-        columns(plan, images, pooled, 0),
-        rows(plan, images, pooled, 1),
         panels(images.shape[0] * x.count()),
         work(4 * pooled.shape.product() + images.shape.product()) {}
 
@@ -104,6 +98,23 @@ struct Alignment {
     });
   }
 
+  Blocks<T, kLanes> x;
+  Blocks<T, kLanes> bins;
+  std::span<const int64_t> owners;
+  int64_t panels;
+  int64_t work;
+};
+
+/// What the two directions of RoiAlign share.
+template <class T, int kLanes>
+struct Alignment : Regions<T, kLanes> {
+  using P = Pack<T, kLanes>;
+
+  Alignment(const RoutinePlan& plan, const Array& images, const Array& pooled)
+      : Regions<T, kLanes>(plan, images, pooled),
+        columns(plan, images, pooled, 0),
+        rows(plan, images, pooled, 1) {}
+
   /// Calls `body(the bin's pack, its rows' taps, its columns' taps)`.
   template <class Body>
   HWY_INLINE void each_bin(int64_t box, P* packs, const Body& body) const {
@@ -113,13 +124,8 @@ struct Alignment {
     }
   }
 
-  Blocks<T, kLanes> x;
-  Blocks<T, kLanes> bins;
-  std::span<const int64_t> owners;
   BinWeights<T> columns;
   BinWeights<T> rows;
-  int64_t panels;
-  int64_t work;
 };
 
 template <class T, int kLanes>
@@ -177,8 +183,81 @@ struct AlignBackward : Alignment<T, kLanes> {
   }
 };
 
+template <class T, int kLanes>
+struct Pool : Regions<T, kLanes> {
+  using P = Pack<T, kLanes>;
+  using Pixel = std::conditional_t<sizeof(T) == 4, int32_t, int64_t>;
+  using Pixels = Pack<Pixel, kLanes>;
+
+  explicit Pool(const RoutinePlan& plan)
+      : Regions<T, kLanes>(plan, *plan.inputs[0], *plan.results[0]), plan(plan) {}
+
+  void run() const {
+    this->each_panel([&](int64_t image, int64_t block, int64_t first, int64_t end) {
+      if (first == end) return;  // Not worth packing.
+      const Panel<T, kLanes> panel(this->x.rows(image, block));
+      const Buffer<P> maxima(this->bins.length);
+      const Buffer<Pixels> pixels(2 * this->bins.length);
+      for (int64_t box = first; box < end; ++box) {
+        find_maxima(panel, box, maxima.data(), pixels.data());
+        unpack_rows(this->bins.rows(box, block), maxima.data());
+        if (plan.results.size() > 1) write_positions(image, block, box, pixels.data());
+      }
+    });
+  }
+
+  void find_maxima(const Panel<T, kLanes>& panel, int64_t box, P* maxima, Pixels* pixels) const {
+    const int64_t rows = plan.results[0]->shape[2];
+    const int64_t columns = plan.results[0]->shape[3];
+    const int64_t stride = plan.inputs[0]->shape[3];
+    const int64_t* down = plan.inputs[2]->address().template as<int64_t>() + 2 * box * rows;
+    for (int64_t i = 0; i < rows; ++i, down += 2) {
+      const int64_t* across = plan.inputs[3]->address().template as<int64_t>() + 2 * box * columns;
+      for (int64_t j = 0; j < columns; ++j, across += 2) {
+        const bool has_pixels = down[0] < down[1] && across[0] < across[1];
+        const int64_t corner = has_pixels ? down[0] * stride + across[0] : -1;
+        P largest = panel[corner];
+        Pixels found = Pixels{} + static_cast<Pixel>(corner);
+        for (int64_t row = down[0] * stride; row < down[1] * stride; row += stride) {
+          for (int64_t pixel = row + across[0]; pixel < row + across[1]; ++pixel) {
+            // NaN wins, and then stays.
+            const P value = panel[pixel];
+            const auto stays = (value <= largest) | (largest != largest);
+            found = stays ? found : Pixels{} + static_cast<Pixel>(pixel);
+            largest = stays ? largest : value;
+          }
+        }
+        *maxima++ = largest;
+        *pixels++ = found;
+      }
+    }
+  }
+
+  /// `pixels` has room for as many again.
+  void write_positions(int64_t image, int64_t block, int64_t box, Pixels* pixels) const {
+    const Rows<int64_t> rows = Blocks<int64_t, kLanes>(*plan.results[1]).rows(box, block);
+    auto* found = reinterpret_cast<Pixel*>(pixels + rows.length);
+    unpack_rows(Rows<Pixel>{found, rows.count, rows.length}, pixels);
+    const int64_t none = plan.inputs[0]->shape.product();
+    int64_t plane = this->x.rows(image, block).data - this->x.data;
+    for (int64_t* at = rows.data; at < rows.data + rows.count * rows.length;
+         plane += this->x.length) {
+      for (int64_t bin = 0; bin < rows.length; ++bin, ++found)
+        *at++ = *found < 0 ? none : plane + *found;
+    }
+  }
+
+  const RoutinePlan& plan;
+};
+
 int64_t taps_of_bins(const Array& bins) {
   return 9 * bins.shape[0] * bins.shape[2] * bins.shape[3];
+}
+
+bool roi_pool(const RoutinePlan& plan) {
+  const Array& x = *plan.inputs[0];
+  return x.shape[2] * x.shape[3] < 1 << 30 &&
+         run_in_blocks<Pool>(plan, x, taps_of_bins(*plan.results[0]));
 }
 
 bool roi_align(const RoutinePlan& plan) {
@@ -195,49 +274,8 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace naught::cpu {
-namespace {
 
-template <class T>
-void find_largest(const RoutinePlan& plan) {
-  const Shape& sizes = plan.inputs[0]->shape;
-  const Shape& shape = plan.results[0]->shape;
-  const T* x = plan.inputs[0]->address().as<T>();
-  const auto* firsts = plan.inputs[1]->address().as<int64_t>();
-  const auto* heights = plan.inputs[2]->address().as<int64_t>();
-  const auto* widths = plan.inputs[3]->address().as<int64_t>();
-  const int64_t bins = shape[2] * shape[3];
-  const int64_t stride = sizes[3];
-  const int64_t none = sizes.product();
-
-  const auto largest_in = [&](int64_t bin, int64_t first) {
-    if (heights[bin] * widths[bin] == 0) return none;
-    int64_t best = first;
-    T largest = x[first];
-    for (int64_t row = first; row < first + heights[bin] * stride; row += stride) {
-      for (int64_t at = row; at < row + widths[bin]; ++at) {
-        if (std::isnan(x[at])) return at;
-        best += (at - best) * (x[at] > largest);  // A branch would be a coin toss.
-        largest = std::max(largest, x[at]);
-      }
-    }
-    return best;
-  };
-  // A channel at a time, which stays in the cache for all the boxes.
-  parallel_for(shape[1], 32 * shape.product(), [&](int64_t begin, int64_t end) {
-    for (int64_t channel = begin; channel < end; ++channel) {
-      const int64_t plane = channel * sizes[2] * stride;
-      for (int64_t box = 0; box < shape[0]; ++box) {
-        int64_t* found =
-            plan.results[0]->address().as<int64_t>() + (box * shape[1] + channel) * bins;
-        for (int64_t bin = box * bins; bin < (box + 1) * bins; ++bin)
-          *found++ = largest_in(bin, plane + firsts[bin]);
-      }
-    }
-  });
-}
-
-}  // namespace
-
+HWY_EXPORT(roi_pool);
 HWY_EXPORT(roi_align);
 HWY_EXPORT(roi_align_backward);
 
@@ -247,10 +285,8 @@ const Offer kRoiAlign(typeid(routine::RoiAlign), [](const RoutinePlan& plan) {
 const Offer kRoiAlignBackward(typeid(routine::RoiAlignBackward), [](const RoutinePlan& plan) {
   return HWY_DYNAMIC_DISPATCH(roi_align_backward)(plan);
 });
-const Offer kRoiArgmax(typeid(routine::RoiArgmax), [](const RoutinePlan& plan) {
-  (plan.inputs[0]->dtype == DType::float32 ? find_largest<float> : find_largest<double>)(plan);
-  return true;
-});
+const Offer kRoiPool(typeid(routine::RoiPool),
+                     [](const RoutinePlan& plan) { return HWY_DYNAMIC_DISPATCH(roi_pool)(plan); });
 
 }  // namespace naught::cpu
 #endif

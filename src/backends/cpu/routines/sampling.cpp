@@ -1,7 +1,5 @@
 #include "device/routines/sampling.h"
 
-#include <cmath>
-
 #include "backends/cpu/routines/offer.h"
 #include "backends/cpu/threads.h"
 #include "naught/cpu.h"
@@ -31,17 +29,9 @@ class Taps {
   /// With `slope`, the weights give the derivative along that axis.
   void locate(int64_t image, int64_t first, int64_t count, int slope = kNoSlope) {
     count_ = count;
-    corners_ = 1;
-    std::fill_n(pixels_[0].begin(), count, 0);
-    std::fill_n(weights_[0].begin(), count, T{1});
-    for (int axis = 0; axis < sizes_.rank(); ++axis) {
-      const Array& all = *coordinates_[axis];
-      const T* at = all.address().as<T>() + image * all.shape[1] + first;
-      for (int corner = 0; corner < corners_; ++corner) {
-        split(corner, at, static_cast<int32_t>(sizes_[axis]), axis == slope);
-      }
-      if (!floors_) corners_ *= 2;
-    }
+    corners_ = floors_ ? 1 : 1 << sizes_.rank();
+    const int64_t point = image * coordinates_[0]->shape[1] + first;
+    sizes_.rank() == 2 ? locate_in<2>(point, slope) : locate_in<3>(point, slope);
   }
 
   template <int kLanes>
@@ -71,28 +61,70 @@ class Taps {
   }
 
  private:
-  /// Makes two corners of one, on either side of the points along one more axis.
-  void split(int corner, const T* at, int32_t size, bool slope) {
-    int32_t* low_pixels = pixels_[corner].data();
-    int32_t* high_pixels = pixels_[corner + corners_].data();
-    T* low_weights = weights_[corner].data();
-    T* high_weights = weights_[corner + corners_].data();
-    const T beyond = static_cast<T>(size) + 1;
-    const T level = slope ? 0 : 1;
-    const int64_t count = count_;
-#pragma omp simd
-    for (int64_t i = 0; i < count; ++i) {
+  using Reals = Pack<T>;
+  using Integers = Pack<int32_t, kWidest<T>>;
+
+  /// The pixels before and after some points along one axis.
+  struct Sides {
+    Sides() = default;
+    HWY_INLINE Sides(Reals at, int32_t size, bool slope) {
+      const Reals before = Reals{} - 2;
+      const Reals beyond = Reals{} + static_cast<T>(size + 1);
       // NaN is outside, and stays in the weights.
-      const T near = at[i] < -2 ? -2 : (at[i] > beyond ? beyond : at[i]);
-      const T whole = std::floor(near);
-      const auto low = static_cast<int32_t>(whole >= -2 ? whole : -2);
-      const int32_t before = low_pixels[i];
-      low_pixels[i] = (before >= 0) & (low >= 0) & (low < size) ? before * size + low : -1;
-      high_pixels[i] =
-          (before >= 0) & (low >= -1) & (low + 1 < size) ? before * size + low + 1 : -1;
-      const T share = (near - whole) * level + (1 - level);
-      high_weights[i] = low_weights[i] * share;
-      low_weights[i] *= level - share;
+      const Reals near = at < before ? before : (at > beyond ? beyond : at);
+      const Integers cut = __builtin_convertvector(near >= before ? near : before, Integers);
+      const Reals whole = __builtin_convertvector(cut, Reals);
+      const Reals low = whole > near ? whole - 1 : whole;
+      pixels[0] = __builtin_convertvector(low, Integers);
+      pixels[1] = pixels[0] + 1;
+      for (int side = 0; side < 2; ++side) {
+        outside[side] = (pixels[side] | (size - 1 - pixels[side])) >> 31;
+      }
+      weights[1] = slope ? near - near + 1 : near - low;
+      weights[0] = (slope ? T{0} : T{1}) - weights[1];
+    }
+
+    std::array<Integers, 2> pixels;
+    /// -1 or 0.
+    std::array<Integers, 2> outside;
+    std::array<Reals, 2> weights;
+  };
+
+  template <int kRank>
+  void locate_in(int64_t point, int slope) {
+    std::array<const T*, kRank> at;
+    std::array<int32_t, kRank> sizes;
+    alignas(64) std::array<std::array<T, kRun>, kRank> short_run;
+    const int64_t count = round_up(count_, kWidest<T>);
+    for (int axis = 0; axis < kRank; ++axis) {
+      sizes[axis] = static_cast<int32_t>(sizes_[axis]);
+      at[axis] = coordinates_[axis]->address().template as<T>() + point;
+      if (count == count_) continue;
+      std::fill_n(std::copy_n(at[axis], count_, short_run[axis].data()), count - count_, T{0});
+      at[axis] = short_run[axis].data();
+    }
+    for (int64_t i = 0; i < count; i += kWidest<T>) {
+      std::array<Sides, kRank> all;
+#pragma GCC unroll 3
+      for (int axis = 0; axis < kRank; ++axis) {
+        all[axis] = Sides(load_pack<Reals>(at[axis] + i), sizes[axis], axis == slope);
+      }
+#pragma GCC unroll 8
+      for (int corner = 0; corner < 1 << kRank; ++corner) {
+        Integers pixel{};
+        Integers outside{};
+        Reals weight = Reals{} + 1;
+#pragma GCC unroll 3
+        for (int axis = 0; axis < kRank; ++axis) {
+          const Sides& sides = all[axis];
+          const int side = corner >> axis & 1;
+          pixel = pixel * sizes[axis] + sides.pixels[side];
+          outside |= sides.outside[side];
+          weight *= sides.weights[side];
+        }
+        store_pack(&pixels_[corner][i], pixel | outside);
+        store_pack(&weights_[corner][i], weight);
+      }
     }
   }
 
