@@ -20,7 +20,8 @@ std::optional<Tables> Pooling::tables(const Tensor& x) const {
   const int64_t room = std::max(x.numel() / 4, kSmall);
   Tables tables;
   for (int i = 0; i < sliding.rank; ++i) {
-    if (sliding[i].output > room / sliding[i].kernel) return std::nullopt;
+    const int64_t width = std::min(sliding[i].kernel, sliding[i].input + 1);
+    if (sliding[i].output > room / width) return std::nullopt;
     tables.push_back(box_taps(format.first_axis() + i, sliding[i].input, sliding_runs(sliding[i])));
   }
   return tables;

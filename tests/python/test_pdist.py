@@ -8,14 +8,6 @@ from scipy.spatial import distance
 import naught
 
 
-@pytest.fixture(params=naught.cpu.simd_targets())
-def simd_target(request):
-    previous = naught.cpu.get_simd_target()
-    naught.cpu.set_simd_target(request.param)
-    yield
-    naught.cpu.set_simd_target(previous)
-
-
 @pytest.mark.usefixtures("simd_target")
 @pytest.mark.parametrize("shape", [(2, 1), (17, 9), (33, 515), (530, 3)], ids=str)
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 2e-6), ("float64", 1e-14)])

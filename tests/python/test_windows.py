@@ -128,6 +128,7 @@ CONVOLUTIONS = [
 ]
 
 
+@pytest.mark.usefixtures("simd_target")
 @pytest.mark.parametrize("channels_last", [False, True])
 @pytest.mark.parametrize(("images", "filters", "keywords"), CONVOLUTIONS)
 def test_float32_convolutions_agree_with_float64(images, filters, keywords, channels_last):

@@ -57,9 +57,10 @@ class Resampler {
   /// shrink it, and otherwise last. The first maximum is found only from the inner axes outward.
   static std::vector<const Taps*> in_order(std::span<const Taps> tables) {
     std::vector<const Taps*> order;
-    for (auto taps = tables.rbegin(); taps != tables.rend(); ++taps) {
-      const bool early = kFold != Fold::argmax && taps->output() <= taps->input;
-      order.insert(early ? order.begin() : order.end(), &*taps);
+    int64_t early = 0;
+    for (const Taps& taps : tables) {
+      order.insert(order.begin() + early, &taps);
+      if (kFold != Fold::argmax && taps.output() <= taps.input) ++early;
     }
     return order;
   }

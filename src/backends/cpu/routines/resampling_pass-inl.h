@@ -52,7 +52,7 @@ class Pass {
   /// position.
   Pass(const Taps& taps, int64_t rows, int64_t inner, int64_t pitch)
       : taps_(taps), inner_(inner), pitch_(pitch) {
-    if (2 * inner <= kLanes && rows >= taps.width) plan_blocks();
+    if (2 * inner <= kLanes && rows >= 2 * taps.width) plan_blocks();
   }
 
   const Taps& taps() const { return taps_; }

@@ -59,8 +59,9 @@ struct Piece {
       shape.insert(0, part.groups);
       strides.insert(0, strides[0] * filters);
     } else if (side != kWeight && part.format.channels_last) {
-      for (Shape* each : {&shape, &strides})
+      for (Shape* each : {&shape, &strides}) {
         std::rotate(each->begin() + 1, each->end() - 1, each->end());
+      }
     }
     return {Sizes(shape.begin(), shape.end()), kFloat, Sizes(strides.begin(), strides.end())};
   }
@@ -276,6 +277,11 @@ struct Placement {
 bool run_pieces(const ConvolutionCall& call) {
   // oneDNN would compute a whole vector of channels, where the composite's product wastes nothing.
   if (call.unknown == kInput && call.groups == 1 && call.channels <= 4) return false;
+  // Its offsets are 32 bits wide.
+  const auto is_vast = [](const SlidingAxis& axis) {
+    return std::max({axis.stride, axis.dilation, axis.before, axis.overhang()}) > 1 << 13;
+  };
+  if (std::ranges::any_of(call.sliding, is_vast)) return false;
   const auto sliced = call.groups > 1          ? &Convolution::groups
                       : call.unknown == kInput ? &Convolution::channels
                                                : &Convolution::filters;
