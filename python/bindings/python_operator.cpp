@@ -52,7 +52,10 @@ PythonOperator::PythonOperator(const Operator& record, bool in_place)
 
   const auto optional = std::ranges::find_if(
       record.parameters, [](const Parameter& each) { return each.fallback.has_value(); });
-  if (optional != record.parameters.begin() && std::prev(optional)->kinds[0] == Kind::shape) {
+  const bool takes_integer = optional != record.parameters.end() && !optional->keyword_only &&
+                             optional->kinds[0] == Kind::integer;
+  if (optional != record.parameters.begin() && std::prev(optional)->kinds[0] == Kind::shape &&
+      !takes_integer) {
     shape_at_ = optional - record.parameters.begin() - 1;
   }
   const bool factory = (record.forms & kFactory) != 0;

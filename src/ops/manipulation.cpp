@@ -83,8 +83,12 @@ Tensor unsqueeze(const Tensor& x, const Axes& axis) {
   return reshaped(x, shape);
 }
 
-Tensor transpose(const Tensor& x, const Shape& perm) {
+Tensor transpose(const Tensor& x, const Shape& perm, std::optional<int64_t> dim1) {
   const Call call;
+  if (dim1) {
+    if (perm.rank() != 1) fail<ValueError>("{} and {} must be single axes", perm, *dim1);
+    return swapped(x, existing_axis(x, perm[0]), existing_axis(x, *dim1));
+  }
   if (perm.rank() != x.ndim()) {
     fail<ValueError>("perm {} must name each axis of shape {} once", perm, x.shape());
   }
@@ -92,6 +96,11 @@ Tensor transpose(const Tensor& x, const Shape& perm) {
   Shape order = perm;
   for (int64_t& axis : order) axis = normalize_axis(axis, x.ndim());
   return permuted(x, order);
+}
+
+Tensor permute(const Tensor& input, const Shape& dims) {
+  const Call call;
+  return transpose(input, dims);
 }
 
 Tensor t(const Tensor& input) {

@@ -18,9 +18,11 @@ NAUGHT_OP(Tensor, squeeze, (const Tensor& x, const Axes& axis = {}),
           "A view without those of the given axes, or of all, that have size 1.");
 NAUGHT_OP(Tensor, unsqueeze, (const Tensor& x, const Axes& axis), kUpdating | kReshapes,
           "A view with an axis of size 1 inserted at each given position in turn.");
-NAUGHT_OP(Tensor, transpose, (const Tensor& x, const Shape& perm), kUpdating | kReshapes,
-          "A view whose axis i is axis perm[i] of x.");
-NAUGHT_ALIAS("permute", transpose, kPure);
+NAUGHT_OP(Tensor, transpose, (const Tensor& x, const Shape& perm, std::optional<int64_t> dim1 = {}),
+          kUpdating | kReshapes,
+          "A view whose axis i is axis perm[i] of x. Given two axes, it exchanges them.");
+NAUGHT_OP(Tensor, permute, (const Tensor& input, const Shape& dims), kPure,
+          "A view whose axis i is axis dims[i] of `input`.");
 NAUGHT_OP(Tensor, t, (const Tensor& input), kUpdating | kReshapes,
           "The transpose of a matrix; a vector or a 0-D tensor stays as it is.");
 NAUGHT_OP(Tensor, moveaxis, (const Tensor& x, const Axes& source, const Axes& destination), kPure,

@@ -1,7 +1,7 @@
 import numpy as np
 
 from ..harness import specials
-from ..harness.domains import ANY, SHAPE, Domain, between, constant
+from ..harness.domains import ANY, SHAPE, Domain, argument, between, constant
 from ..harness.dtypes import ALL
 from ..harness.row import Row, each, only
 
@@ -81,6 +81,9 @@ ROWS = [
     views("unsqueeze", "a b | ()", unsqueeze, only(axis=(0, -1, [0, 1], [-1, 0]))),
     views("transpose", "a b c", lambda x, perm: x.transpose(perm),
           only(perm=([0, 1, 2], [2, 0, 1], [1, 0, -1]))),
+    views("transpose", "a b c, (), () | a b, (), ()", np.swapaxes,
+          domains=(ANY, argument(0), argument(-1))),
+    moves("permute", "a b c", lambda input, dims: input.transpose(dims), only(dims=[[2, 0, 1]])),
     views("t", "a b | a | ()", np.transpose),
     moves("moveaxis", "a b c", np.moveaxis,
           [{"source": 0, "destination": -1}, {"source": [2, 0], "destination": [0, 1]}]),
