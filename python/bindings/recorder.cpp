@@ -164,13 +164,13 @@ void bind_recorder(nb::module_& module) {
       .def("operator_names",
            [](const Recorder& self) {
              nb::list names;
-             for (const graph::Statement& each : self.graph().body.statements)
-               names.append(each.op->name);
+             const graph::Graph shown = without_idle_numbers(self.graph());
+             for (const graph::Statement& each : shown.body.statements) names.append(each.op->name);
              return names;
            })
       .def("listing",
            [](const Recorder& self, const std::vector<std::string>& names) {
-             return listing(self.graph(), names);
+             return listing(without_idle_numbers(self.graph()), names);
            })
       .def("extract", [](const Recorder& self, const Ids& inputs, const Ids& results) {
         graph::Extract made = extract(self.graph(), inputs, results);

@@ -70,7 +70,11 @@ std::optional<Adjoint> through(const Instruction& instruction, int k, const Adjo
     case Op::cast: return Adjoint{cast(g.amount, x.type()), g.guard};
     case Op::neg: return -g;
     case Op::abs: return g * sign(x);
-    case Op::narrow:
+    case Op::narrow: {
+      Instruction rounding = instruction;  // The gradient would have been stored in that dtype too.
+      rounding.args[0] = g.amount.id();
+      return Adjoint{x.builder().emit(rounding), g.guard};
+    }
     case Op::add: return g;
     case Op::sub: return k == 0 ? g : -g;
     case Op::mul: return g * args[1 - k];

@@ -50,6 +50,20 @@ void stop_training(Block& block) {
   }
 }
 
+Graph without_idle_numbers(Graph graph) {
+  const auto is_tensor = [&](Id value) {
+    return value != kNoValue && !graph.types[value].is_number;
+  };
+  Block& body = graph.body;
+  const size_t own_results = body.results.size();
+  for (const Statement& statement : body.statements) {
+    std::ranges::copy_if(statement.results, std::back_inserter(body.results), is_tensor);
+  }
+  prune(body);
+  body.results.resize(own_results);
+  return graph;
+}
+
 Extract extract(const Graph& graph, const std::vector<Id>& inputs, const std::vector<Id>& results) {
   Statement whole{.blocks = {{inputs, graph.body.statements, results}}};
   Block& body = whole.blocks[0];

@@ -14,6 +14,9 @@ void drop_training(Block& block);
 /// Sets each argument named `training` to false.
 void stop_training(Block& block);
 
+/// Without the sizes that were looked at and never used.
+Graph without_idle_numbers(Graph graph);
+
 struct Extract {
   Graph graph;
   /// The old ids of its parameters.

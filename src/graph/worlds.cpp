@@ -203,6 +203,8 @@ std::exception_ptr Worlds::run_all(const Graph& graph, const Statement& statemen
     if (!world.alive) continue;
     try {
       world.results = run(graph, world, statement);
+    } catch (const TypeError&) {
+      throw;  // No other sizes would mend it.
     } catch (const Error&) {
       world.alive = false;
       if (!first) first = std::current_exception();

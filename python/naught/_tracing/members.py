@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from naught import _C
 from naught._C import Tensor
+from naught._tracing.symbol import is_symbol
 
 if TYPE_CHECKING:
     from naught._tracing.tracer import Tracer
@@ -50,9 +51,10 @@ HOOKS["Tensor.ndim"] = lambda tracer, _, x: tracer.rank_of(x)
 @_hook("Tensor.size")
 def _size(tracer: Tracer, _: Function, x: Tensor) -> Any:
     shape = tracer.shape_of(x)
-    return (
-        -1 if any(type(n) is int and n < 0 for n in shape) else _resumed(tracer, math.prod, shape)
-    )
+    size = _resumed(tracer, math.prod, shape)
+    if is_symbol(size):
+        size.shows_as_dynamic = any(is_symbol(each) and each.shows_as_dynamic for each in shape)
+    return size
 
 
 @_hook("Tensor.__len__")

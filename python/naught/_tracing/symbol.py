@@ -17,13 +17,15 @@ class Symbol:
     """Arithmetic and comparisons give Symbols. Whatever needs the number itself, such as `if` or
     `range`, goes through `read`. It is no subclass of int, as C code would read that unseen."""
 
-    __slots__ = ("__weakref__", "id", "is_constant", "tracer", "value")
+    __slots__ = ("__weakref__", "id", "is_constant", "shows_as_dynamic", "tracer", "value")
     __array_priority__ = 100
 
     def __init__(self, tracer: Tracer, id: int, value: Any, is_constant: bool = False) -> None:
         self.tracer, self.id, self.value = tracer, id, value
         # It is the same for all the inputs that were declared.
         self.is_constant = is_constant
+        # A dynamic size in a static program, which Paddle's users print and compare as -1.
+        self.shows_as_dynamic = False
 
     def read(self) -> Any:
         """The number, on which the graph then depends."""
@@ -36,6 +38,12 @@ class Symbol:
 
     def __bool__(self) -> bool:
         return bool(self.read() if isinstance(self.value, bool) else _calculate("ne", self, 0))
+
+    def __repr__(self) -> str:
+        return format(self)
+
+    def __format__(self, spec: str) -> str:
+        return format(-1 if self.shows_as_dynamic else self.read(), spec)
 
     def __neg__(self) -> Any:
         return _calculate("mul", self, -1)
@@ -73,6 +81,8 @@ def _calculate(name: str, *operands: Any) -> Any:
     if any(isinstance(each, _C.Tensor) for each in operands):
         return NotImplemented
     function = getattr(math if name in ("floor", "ceil", "trunc") else operator, name)
+    if _asks_if_dynamic(name, *operands):
+        return function(-1, operands[1])
     operands = tuple(each.item() if _is_numpy_number(each) else each for each in operands)
     tracer = _C.get_tracer()
     symbols = list(filter(is_symbol, operands))
@@ -85,6 +95,12 @@ def _calculate(name: str, *operands: Any) -> Any:
     result = _record(tracer, name, operands)
     result.is_constant = all(each.is_constant for each in symbols)
     return result
+
+
+def _asks_if_dynamic(name: str, left: Any, right: Any = None) -> bool:
+    """`size == -1`, `size != -1` or `size < 0`, which mean nothing else."""
+    is_test = type(right) is int and (name, right) in (("eq", -1), ("ne", -1), ("lt", 0))
+    return is_test and is_symbol(left) and left.shows_as_dynamic
 
 
 def _record(tracer: Tracer, name: str, operands: tuple[Any, ...]) -> Any:
@@ -116,7 +132,7 @@ for _name in ("lt", "le", "eq", "ne", "abs", "floor", "ceil", "trunc"):
 for _name, _mirror in (("gt", "lt"), ("ge", "le")):
     setattr(Symbol, f"__{_name}__", _reflected(_mirror))
 _READERS: tuple[Callable[..., Any], ...] = (
-    *(int, float, complex, hash, repr, str, format, round),
+    *(int, float, complex, hash, round),
     *(operator.index, operator.lshift, operator.rshift, operator.invert),
 )
 for _function in _READERS:

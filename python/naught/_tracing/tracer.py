@@ -27,6 +27,13 @@ _describe = cache(_C.describe_operator)
 class Variable(Tensor):
     """A tensor of a graph that is being built. It has a dtype and a shape, and no data."""
 
+    sizes: list[int]
+
+    @property
+    def shape(self) -> list[int]:
+        """Where nothing is being traced, a dynamic axis has size -1."""
+        return list(self.sizes) if _C.get_tracer() is None else super().shape
+
 
 def origin() -> str:
     """The line of the user's code that is running."""
@@ -112,6 +119,7 @@ class Tracer:
             datum = Symbol(self, value, datum)
         elif self.recorder.is_rehearsing:
             datum = _C.rewrap(datum, Variable)
+            datum.sizes = self.recorder.shape_of(value)
         return self.track(value, datum)
 
     def track(self, value: int, holder: Any) -> Any:
@@ -189,7 +197,7 @@ class Tracer:
         return tensor.ndim
 
     def length_of(self, tensor: Tensor) -> int:
-        return operator.index(Tracer.shape_of(self, tensor)[0])
+        return operator.index(self.shape_of(tensor)[0])
 
     def unbind(self, tensor: Tensor) -> list[Tensor]:
         return [self.call("getitem", tensor, i) for i in range(self.length_of(tensor))]

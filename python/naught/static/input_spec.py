@@ -36,7 +36,9 @@ class InputSpec:
         """That of a tensor, with its sizes."""
         if not isinstance(tensor, Tensor):
             raise ValueError(f"from_tensor: expected a Tensor, not {type(tensor).__name__}")
-        return cls(tensor.shape, tensor.dtype, name or tensor.name or None)
+        return cls(
+            getattr(tensor, "sizes", tensor.shape), tensor.dtype, name or tensor.name or None
+        )
 
     @classmethod
     def from_numpy(cls, ndarray: Any, name: str | None = None) -> InputSpec:

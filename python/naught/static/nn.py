@@ -166,7 +166,7 @@ def fc(
     name: str | None = None,
 ) -> Tensor:
     """A new fully connected layer on x, whose axes from `num_flatten_dims` on are its features."""
-    features = [int(each) for each in x.shape[num_flatten_dims:]]
+    features = [-1 if each == -1 else int(each) for each in x.shape[num_flatten_dims:]]
     if not features or -1 in features:
         raise ValueError(f"fc: shape {x.shape} needs static axes from {num_flatten_dims} on")
     layer = nn.Layer(name or "fc")

@@ -11,6 +11,7 @@ from naught import _C
 from naught._C import Tensor
 from naught._dtypes import DTypeLike
 from naught._tensor_methods import as_value_for
+from naught._tracing.symbol import Symbol
 from naught._tracing.tracer import Tracer, Variable, tracing
 from naught.framework import in_dynamic_mode
 from naught.static.input_spec import InputSpec
@@ -50,7 +51,16 @@ class ProgramTracer(Tracer):
         return not any(isinstance(each, Variable) for each in values)
 
     def shape_of(self, tensor: Tensor) -> list[Any]:
-        return tensor.shape if self.is_outside(tensor) else self.sizes_of(tensor)
+        if self.is_outside(tensor):
+            return tensor.shape
+        return [
+            self.size_of(tensor, k) if n < 0 else n for k, n in enumerate(self.sizes_of(tensor))
+        ]
+
+    def size_of(self, tensor: Tensor, axis: int) -> Symbol:
+        size = super().size_of(tensor, axis)
+        size.shows_as_dynamic = True
+        return size
 
     def make_parameter(self, create: Callable[..., Tensor], make: Any, initializer: Any) -> Tensor:
         parameter = create(make, initializer)
