@@ -100,8 +100,28 @@ std::array<Convolution::Side, 2> known_sides(const Convolution& problem) {
           problem.unknown == kOutput ? kWeight : kOutput};
 }
 
+/// With one tap and one group, the images are their own patches.
+Tensor mixed_channels(const Convolution& problem, const Sides& sides, const Tensor& bias) {
+  const bool forward = problem.unknown == kOutput;
+  const Tensor weight = reshaped(sides[kWeight], {problem.filters, problem.channels});
+  const Tensor mixer = forward ? weight : matrix_transpose(weight);
+  const Tensor& images = sides[forward ? kInput : kOutput];
+  const int64_t channels = mixer.shape()[1];
+  const int64_t pixels = problem.sliding.input().product();
+  const Tensor product =
+      problem.format.channels_last || pixels == 1
+          ? matrix_product(reshaped(images, {problem.batch * pixels, channels}),
+                           matrix_transpose(mixer), bias)
+          : matrix_product(mixer, reshaped(images, {problem.batch, channels, pixels}),
+                           bias.defined() ? unsqueezed(bias, 1) : bias);
+  return reshaped(product, problem.shape_of(problem.unknown));
+}
+
 Tensor solved(const Convolution& problem, const Sides& sides, const Tensor& bias) {
   const NoGrad no_grad;
+  if (problem.is_pointwise() && problem.groups == 1 && problem.unknown != kWeight) {
+    return mixed_channels(problem, sides, bias);
+  }
   const auto [a, b] = known_sides(problem);
   const Array& like = array_of(sides[a]);
   if (auto fast = try_routine(problem, {{problem.shape_of(problem.unknown), like.dtype}},

@@ -26,6 +26,13 @@ struct Convolution {
     return Shape{groups * filters, channels} + sliding.kernel();
   }
 
+  /// Each window is one pixel, and each pixel one window.
+  bool is_pointwise() const {
+    return std::ranges::all_of(sliding, [](const SlidingAxis& axis) {
+      return axis.kernel == 1 && axis.stride == 1 && axis.before == 0 && axis.output == axis.input;
+    });
+  }
+
   bool operator==(const Convolution&) const = default;
 };
 

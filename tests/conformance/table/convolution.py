@@ -218,6 +218,8 @@ ROWS = [
     convolution("conv2d", "a 6 5 3*b, 3*c b 3 3, 3*c",
                 {"groups": 3, "data_format": "NHWC", "padding": [[0, 0], [1, 2], [0, 1], [0, 0]]},
                 longest=41),
+    convolution("conv2d", "a b 1 c, 3 b 1 1, 3 | a b 2 3, c b 1 1", longest=71),
+    convolution("conv2d", "2 a 3 b, c b 1 1, c", {"data_format": "NHWC"}, longest=71),
     convolution("conv2d", "a 4 b c, 4 1 3 3", {"groups": 4, "padding": [1, 2]}),
     convolution("conv3d", "a b 4 3 c, 2 b 2 3 1, 2",
                 {"stride": [2, 1, 2], "padding": [1, 0, 0, 2, 1, 1], "dilation": [2, 1, 1]}),

@@ -314,13 +314,9 @@ bool suits(const ConvolutionCall& call) {
 
 bool by_rows(const ConvolutionCall& given) {
   ConvolutionCall call = given;
-  Sliding& sliding = call.sliding;
-  const auto is_pointwise = [](const SlidingAxis& axis) {
-    return axis == SlidingAxis{.input = axis.input, .output = axis.input};
-  };
-  if (std::ranges::all_of(sliding, is_pointwise)) {
-    const int64_t pixels = sliding.input().product();
-    sliding = {2, {SlidingAxis(), {.input = pixels, .output = pixels}}};
+  if (call.is_pointwise()) {
+    const int64_t pixels = call.sliding.input().product();
+    call.sliding = {2, {SlidingAxis(), {.input = pixels, .output = pixels}}};
   }
   if (!suits(call)) return false;
 
