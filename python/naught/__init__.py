@@ -42,6 +42,7 @@ from naught._dtypes import (
     is_integer,
     set_default_dtype,
 )
+from naught._ordering import histogramdd, median, topk
 from naught._random import (
     get_cuda_rng_state,
     get_rng_state,
@@ -60,6 +61,7 @@ from naught._wrappers import (
     nonzero,
     tolist,
     where,
+    where_,
 )
 from naught.autograd import enable_grad, grad, no_grad, set_grad_enabled
 from naught.device import (
@@ -145,6 +147,7 @@ __all__ = [
     "get_num_threads",
     "get_rng_state",
     "grad",
+    "histogramdd",
     "iinfo",
     "in_dynamic_mode",
     "incubate",
@@ -165,6 +168,8 @@ __all__ = [
     "is_tensor",
     "jit",
     "linalg",
+    "median",
+    "mm",
     "nan",
     "newaxis",
     "nn",
@@ -187,10 +192,12 @@ __all__ = [
     "tensordot",
     "to_tensor",
     "tolist",
+    "topk",
     "uint8",
     "utils",
     "vision",
     "where",
+    "where_",
 ]
 
 # Every operator is exported as it is, unless a wrapper above has taken its name.

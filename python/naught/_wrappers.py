@@ -59,6 +59,13 @@ def where(
     return _ops.where(condition, x, y, name=name, out=out)
 
 
+@method_of(Tensor)
+def where_(condition: Tensor, x: Tensor, y: Any, name: str | None = None) -> Tensor:
+    """Writes y into x wherever `condition` does not hold, and returns x."""
+    _require_tensor(x, "x", "where_")
+    return x.copy_(_ops.where(condition, x, y, name=name))
+
+
 def _either(value: Any, alias: Any, names: str) -> Any:
     if value is not None and alias is not None:
         raise TypeError(f"where: {names} are the same argument; give only one")

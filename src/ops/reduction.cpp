@@ -1,11 +1,20 @@
 #include "naught/ops/reduction.h"
 
+#include <cmath>
+
 #include "base/element.h"
 #include "base/fail.h"
 #include "core/map.h"
+#include "core/routine.h"
 #include "core/scan.h"
 #include "core/views.h"
+#include "device/routines/ordering.h"
+#include "naught/ops/arithmetic.h"
+#include "naught/ops/diagonals.h"
+#include "ops/axes.h"
 #include "ops/exponentials.h"
+#include "ops/p_norm.h"
+#include "ops/rows.h"
 #include "ops/shared_formulas.h"
 
 namespace naught {
@@ -17,16 +26,16 @@ Reduction along(Reducer reducer, const Tensor& x, const Axes& axis, bool keepdim
   return {reducer, normalize_axes(axis, x.ndim()), keepdim};
 }
 
-DType averaged_dtype(const Tensor& x) {
-  return is_inexact(x.dtype()) ? x.dtype() : get_default_dtype();
-}
+constinit const Formula kUnlessNaN(Domain::kAny, [](Value x) { return select(is_nan(x), 0, x); });
+
+DType summed_dtype(const Tensor& x) { return is_inexact(x.dtype()) ? x.dtype() : DType::int64; }
 
 Tensor extremum(const Tensor& x, Reduction reduction, const std::optional<Scalar>& initial) {
   static constinit const Formula kAtLeast(
       Domain::kAny, [](Value x, Value low) { return select(x < low, low, x); });
   static constinit const Formula kAtMost(
       Domain::kAny, [](Value x, Value high) { return select(x > high, high, x); });
-  if (is_complex(x.dtype())) fail<TypeError>("{} is not supported", x.dtype());
+  require_real(x);
   reduction.needs_candidates = !initial;
   Tensor found = reduce(kIdentity, {x}, reduction);
   if (!initial) return found;
@@ -40,11 +49,15 @@ Tensor extreme_position(Reducer reducer, const Tensor& input, std::optional<int6
                                                   [](Value x, Value best, Raw at, Raw end) {
                                                     return select((x == best) | is_nan(x), at, end);
                                                   });
-  if (dtype != DType::int32 && dtype != DType::int64) {
-    fail<TypeError>("dtype must be int32 or int64, not {}", dtype);
-  }
-  const Tensor x = input.detach();
+  check_position_dtype(dtype);
+  const Tensor x = comparable(input);
   const AxisSet axes = normalize_axes(axis ? Axes(*axis) : Axes(), x.ndim());
+  const Lanes lanes = axis && x.ndim() > 0 ? lanes_of(x.shape(), normalize_axis(*axis, x.ndim()))
+                                           : Lanes{.length = x.numel()};
+  require_candidates(x.shape(), axes);
+  const auto fast = try_routine(routine::ExtremePosition{reducer, lanes},
+                                {{reduced_shape(x.shape(), axes, keepdim), DType::int64}}, {x});
+  if (fast) return convert(fast->front(), dtype);
   const Tensor best = extremum(x, {reducer, axes, true}, std::nullopt);
   const Shape searched = reduced_shape(x.shape(), ~axes, true);
   const Tensor positions = reshaped(iota(searched.product(), x.place()), searched);
@@ -55,28 +68,35 @@ Tensor extreme_position(Reducer reducer, const Tensor& input, std::optional<int6
 /// The last running product of 1 and the elements. The scan's gradient needs no division, so it
 /// is right at zeros.
 Tensor product_by_scan(const Tensor& x, const Reduction& reduction) {
-  Shape kept;
-  Shape folded;
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    (reduction.axes[axis] ? folded : kept).push_back(axis);
-  }
-  const Shape result = reduced_shape(x.shape(), reduction.axes, reduction.keepdim);
-  const int64_t length = reduced_count(x.shape(), reduction.axes);
-  const Tensor rows = reshaped(permuted(x, kept + folded), {result.product(), length});
-  const Tensor ones = filled({result.product(), 1}, 1, x.dtype(), x.place());
-  const Tensor running = scan(joined({ones, rows}, 1), {}, 1);
-  return copy(reshaped(narrowed(running, 1, length, 1), result), x.dtype());
+  const Rows rows(x, reduction.axes);
+  const Tensor ones = filled({rows.count(), 1}, 1, x.dtype(), x.place());
+  const Tensor running = scan(joined({ones, rows.matrix()}, 1), {}, 1);
+  return rows.collapsed(copy(narrowed(running, 1, rows.length(), 1), x.dtype()), reduction.keepdim);
 }
 
-Tensor variance(const Tensor& x, const Axes& axis, bool unbiased, bool keepdim) {
+Tensor variance(const Tensor& x, const Axes& axis, double correction, bool keepdim) {
   static constinit const Formula kSquaredMagnitude(Domain::kInexact, [](Value x, Value centre) {
     const Value gap = x - centre;
     return gap.is_complex() ? real(gap * conj(gap)) : gap * gap;
   });
+  static constinit const Formula kAlways(Domain::kAny,
+                                         [](Value x) { return (x == x) | is_nan(x); });
+  static constinit const Formula kCorrected(
+      Domain::kInexact, [](Value total, Value count, Value correction) {
+        return select(count == 0, kNaN, total / max(count - correction, 0));
+      });
+  const Tensor centre = mean(x, axis, true, computed_as(averaged_dtype(x)));
   Reduction reduction = along(Reducer::sum, x, axis, keepdim);
-  reduction.average = {.correction = unbiased ? 1 : 0};
-  return reduce(kSquaredMagnitude, {x, mean(x, axis, true, computed_as(averaged_dtype(x)))},
-                reduction);
+  if (correction != 0 && correction != 1) {
+    return map(kCorrected, {reduce(kSquaredMagnitude, {x, centre}, reduction),
+                            reduce(kAlways, {x}, reduction, DType::int64), correction});
+  }
+  reduction.average = {.correction = static_cast<int64_t>(correction)};
+  return reduce(kSquaredMagnitude, {x, centre}, reduction);
+}
+
+void check_order(double p) {
+  if (std::isnan(p)) fail<ValueError>("p must not be NaN");
 }
 
 }  // namespace
@@ -85,7 +105,7 @@ Tensor sum(const Tensor& x, const Axes& axis, std::optional<DType> dtype, bool k
   const Call call;
   if (dtype == DType::boolean) return any(x, axis, keepdim);
   return reduce(kIdentity, {x}, along(Reducer::sum, x, axis, keepdim),
-                dtype.value_or(is_inexact(x.dtype()) ? x.dtype() : DType::int64));
+                dtype.value_or(summed_dtype(x)));
 }
 
 Tensor mean(const Tensor& x, const Axes& axis, bool keepdim, std::optional<DType> dtype,
@@ -118,14 +138,77 @@ Tensor logsumexp(const Tensor& x, const Axes& axis, bool keepdim) {
                   reduced_shape(x.shape(), axes, keepdim));
 }
 
-Tensor var(const Tensor& x, const Axes& axis, bool unbiased, bool keepdim) {
+Tensor var(const Tensor& x, const Axes& axis, std::optional<bool> unbiased, bool keepdim,
+           double correction) {
   const Call call;
-  return convert(variance(x, axis, unbiased, keepdim), real_of(averaged_dtype(x)));
+  if (unbiased && correction != 1) fail<ValueError>("give unbiased or correction, not both");
+  return convert(variance(x, axis, unbiased == false ? 0 : correction, keepdim),
+                 real_of(averaged_dtype(x)));
 }
 
 Tensor stddev(const Tensor& x, const Axes& axis, bool unbiased, bool keepdim) {
   const Call call("std");
-  return map(kSquareRoot, {variance(x, axis, unbiased, keepdim)}, real_of(averaged_dtype(x)));
+  return map(kSquareRoot, {variance(x, axis, unbiased ? 1 : 0, keepdim)},
+             real_of(averaged_dtype(x)));
+}
+
+Tensor nansum(const Tensor& x, const Axes& axis, std::optional<DType> dtype, bool keepdim) {
+  const Call call;
+  const Reducer reducer = dtype == DType::boolean ? Reducer::max : Reducer::sum;
+  return reduce(kUnlessNaN, {x}, along(reducer, x, axis, keepdim), dtype.value_or(summed_dtype(x)));
+}
+
+Tensor nanmean(const Tensor& x, const Axes& axis, bool keepdim, double empty) {
+  static constinit const Formula kAverage(
+      Domain::kInexact, [](Value total, Raw count, Value empty) {
+        return select(count == 0, empty, total / cast(count, real(total).type()));
+      });
+  const Call call;
+  const Reduction reduction = along(Reducer::sum, x, axis, keepdim);
+  const DType dtype = averaged_dtype(x);
+  return map(kAverage,
+             {reduce(kUnlessNaN, {x}, reduction, computed_as(dtype)),
+              reduce(kIsNumber, {x}, reduction, DType::int64), empty},
+             dtype);
+}
+
+Tensor count_nonzero(const Tensor& x, const Axes& axis, bool keepdim) {
+  const Call call;
+  return reduce(kTruth, {x}, along(Reducer::sum, x, axis, keepdim), DType::int64);
+}
+
+Tensor reduce_as(const Tensor& x, const Tensor& target) {
+  const Call call;
+  check_broadcasts_to(target.shape(), x.shape());
+  return reshaped(
+      reduce(kIdentity, {x}, {.axes = broadcast_axes(target.shape(), x.shape())}, summed_dtype(x)),
+      target.shape());
+}
+
+Tensor trace(const Tensor& x, int64_t offset, int64_t axis1, int64_t axis2) {
+  const Call call;
+  return sum(diagonal(x, offset, axis1, axis2), -1,
+             x.dtype() == DType::boolean ? DType::int64 : x.dtype());
+}
+
+Tensor dist(const Tensor& x, const Tensor& y, double p) {
+  const Call call;
+  check_order(p);
+  const DType dtype = promote_types(x.dtype(), y.dtype());
+  return norm_of_gap(x, y, p, normalize_axes({}, std::max(x.ndim(), y.ndim())), /*keepdim=*/false,
+                     is_inexact(dtype) ? real_of(dtype) : get_default_dtype());
+}
+
+Tensor renorm(const Tensor& x, double p, int64_t axis, double max_norm) {
+  static constinit const Formula kShrink(
+      Domain::kAny, [](Value norm, Value most) { return select(norm > most, most / norm, 1); });
+  const Call call;
+  check_order(p);
+  if (!(max_norm >= 0)) fail<ValueError>("max_norm must not be negative, but is {}", max_norm);
+  const AxisSet others = normalize_axes({}, x.ndim()).reset(existing_axis(x, axis));
+  const DType dtype = averaged_dtype(x);
+  const Tensor norms = norm_of_gap(x, 0, p, others, /*keepdim=*/true, computed_as(real_of(dtype)));
+  return convert(multiply(x, map(kShrink, {norms, max_norm})), dtype);
 }
 
 Tensor any(const Tensor& x, const Axes& axis, bool keepdim) {

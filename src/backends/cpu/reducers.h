@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "base/element.h"
 #include "device/plan.h"
 
 // Reducers on single elements. They are always inlined, so each takes its caller's SIMD target.
@@ -38,6 +39,14 @@ decltype(auto) visit_reducer(Reducer reducer, Visitor&& visitor) {
     case Reducer::max: return visitor.template operator()<Reducer::max>();
     default: return visitor.template operator()<Reducer::min>();
   }
+}
+
+/// Likewise `<T>()`, for a real dtype that arithmetic is done in, bool aside.
+template <class Visitor>
+void visit_real(DType dtype, Visitor&& visitor) {
+  visit_computed(dtype, [&]<class T>() {
+    if constexpr (!kIsComplex<T>) visitor.template operator()<T>();
+  });
 }
 
 }  // namespace naught::cpu

@@ -1,72 +1,142 @@
+#include "backends/cpu/sort.h"
+
 #include <hwy/contrib/sort/vqsort.h>
 #include <hwy/detect_targets.h>
 
 #include <algorithm>
-#include <vector>
+#include <numeric>
 
 #include "backends/cpu/backend.h"
+#include "backends/cpu/buffer.h"
 #include "backends/cpu/simd/loops.h"
 #include "backends/cpu/threads.h"
-#include "base/element.h"
-
-// Each key's rank and its position are sorted as one integer, which keeps equal keys in order.
+#include "base/shapes.h"
+#include "naught/cpu.h"
 
 namespace naught::cpu {
 namespace {
 
-/// An unsigned integer in the order of the key, with NaN last and both zeros equal.
-template <class T>
-uint64_t rank_of(T key, bool descending) {
-  using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
-  constexpr Bits kSign = Bits{1} << (8 * sizeof(Bits) - 1);
-  const auto bits = std::bit_cast<Bits>(key == 0 ? T{0} : key);
-  Bits rank = std::is_floating_point_v<T> && (bits & kSign) != 0 ? ~bits : bits ^ kSign;
-  if (key != key) rank = ~Bits{0};
-  return descending ? static_cast<Bits>(~rank) : rank;
+constexpr int64_t kCost = 32;
+
+/// Each thread takes the keys between two pivots, and sorts them.
+template <class Key>
+void sort_in_parts(Key* keys, int64_t count, int64_t parts) {
+  constexpr int64_t kSamples = 1024;
+  const KeyLoops<Key>& loops = key_loops<Key>();
+  const Buffer<Key> samples(kSamples);
+  for (int64_t i = 0; i < kSamples; ++i) samples[i] = keys[i * count / kSamples];
+  sort_keys<Key>(samples, kSamples);
+  const Buffer<Key> unsorted(count);
+  parallel_for(count, count, [&](int64_t begin, int64_t end) {
+    std::copy(keys + begin, keys + end, unsorted + begin);
+  });
+  parallel_for(parts, count * kCost, [&](int64_t begin, int64_t end) {
+    Interval<Key> own{std::numeric_limits<Key>::lowest(), std::numeric_limits<Key>::max()};
+    if (end < parts) own.high = samples[end * kSamples / parts];
+    if (begin > 0) {
+      const Key taken = samples[begin * kSamples / parts];
+      if (taken == own.high) return;
+      own.low = taken + 1;
+    }
+    const auto [first, last] = loops.ranks(unsorted, count, own);
+    const Buffer<Key> part(last - first);
+    loops.keep(part, unsorted, count, own);
+    sort_keys<Key>(part, last - first);
+    std::copy_n(+part, last - first, keys + first);
+  });
 }
 
-template <class T, class Entry>
-void sort_rows(const SortPlan& plan, int64_t begin, int64_t end) {
-  constexpr bool kPacked = std::is_integral_v<Entry>;
-  // Without vectors, Highway 1.0 aborts on 128-bit keys.
-  const bool portable = (simd_target_id() & (HWY_SCALAR | HWY_EMU128)) != 0;
-  const hwy::Sorter sorter;
-  std::vector<Entry> entries(plan.length);
-  for (int64_t row = begin; row < end; ++row) {
-    const T* keys = plan.keys.as<T>() + row * plan.length;
-    for (uint64_t i = 0; i < entries.size(); ++i) {
-      const uint64_t rank = rank_of(keys[i], plan.descending);
-      if constexpr (kPacked) {
-        entries[i] = rank << 32 | i;
-      } else {
-        entries[i] = {.lo = i, .hi = rank};
-      }
+/// Finishes sorting positions whose keys agree in their leading bits.
+template <class Key>
+void sort_run(int64_t* positions, int64_t count, const Key* keys) {
+  constexpr int64_t kShortRun = 16;
+  if (count <= kShortRun) {
+    for (int64_t i = 1; i < count; ++i) {
+      for (int64_t* at = positions + i; at > positions && keys[at[0]] < keys[at[-1]]; --at)
+        std::swap(at[0], at[-1]);
     }
-    if (portable) {
-      std::sort(entries.begin(), entries.end());
-    } else {
-      sorter(entries.data(), entries.size(), hwy::SortAscending());
-    }
-    int64_t* positions = plan.positions.as<int64_t>() + row * plan.length;
-    for (const Entry& entry : entries) {
-      if constexpr (kPacked) {
-        *positions++ = static_cast<uint32_t>(entry);
-      } else {
-        *positions++ = entry.lo;
-      }
-    }
+    return;
+  }
+  const Buffer<Key> own(count);
+  const Buffer<int64_t> order(count);
+  for (int64_t i = 0; i < count; ++i) own[i] = keys[positions[i]];
+  sort_positions<Key>(order, own, count);
+  for (int64_t i = 0; i < count; ++i) order[i] = positions[order[i]];
+  std::copy_n(+order, count, positions);
+}
+
+/// Sorts entries that hold the leading bits of a key's distance from the lowest, then its position.
+template <class Entry, class Key>
+void sort_entries(int64_t* positions, const Key* keys, int64_t count, Key lowest, int key_bits,
+                  bool alone) {
+  using Bits = std::make_unsigned_t<Entry>;
+  constexpr int kWidth = 8 * sizeof(Entry);
+  const int position_bits = std::bit_width<uint64_t>(count - 1);
+  const int dropped = std::max(key_bits + position_bits - kWidth, 0);
+  const Buffer<Entry> entries(count);
+  Bits position = Bits{1} << (kWidth - 1);  // The top bit makes the signed order the unsigned one.
+  for (int64_t i = 0; i < count; ++i) {
+    const auto lead = static_cast<Bits>(std::make_unsigned_t<Key>(keys[i] - lowest) >> dropped);
+    entries[i] = lead << position_bits ^ position++;
+  }
+  sort_keys<Entry>(entries, count, alone);
+  const Bits mask = (Bits{1} << position_bits) - 1;
+  for (int64_t i = 0; i < count; ++i) positions[i] = entries[i] & mask;
+
+  const auto same_lead = [mask](Bits a, Bits b) { return (a ^ b) <= mask; };
+  const Entry* end = entries + count;
+  for (const Entry* run = entries;
+       dropped > 0 && (run = std::adjacent_find(run, end, same_lead)) != end;) {
+    const Entry* next =
+        std::find_if_not(run, end, [&](Bits entry) { return same_lead(entry, *run); });
+    sort_run(positions + (run - entries), next - run, keys);
+    run = next;
   }
 }
 
 }  // namespace
 
+template <class Key>
+void sort_keys(Key* keys, int64_t count, bool alone) {
+  constexpr int64_t kLeastPart = 1 << 14;
+  constexpr int64_t kMostParts = 16;  // Each reads all the keys.
+  const KeyLoops<Key>& loops = key_loops<Key>();
+  // Highway's sort starts with a system call, for its random numbers.
+  if (count <= loops.few) return loops.sort_few(keys, count);
+  const int64_t parts = std::min({int64_t{get_num_threads()}, count / kLeastPart, kMostParts});
+  if (alone && parts > 1 && fits_keys(count)) return sort_in_parts(keys, count, parts);
+  // Without vectors it is a heap sort.
+  if ((simd_target_id() & (HWY_SCALAR | HWY_EMU128)) != 0) return std::sort(keys, keys + count);
+  hwy::Sorter()(keys, count, hwy::SortAscending());
+}
+
+template <class Key>
+void sort_positions(int64_t* positions, const Key* keys, int64_t count, bool alone) {
+  // Up to this many positions leave a narrow entry enough of the key that few leads are equal.
+  constexpr int64_t kNarrowCount = sizeof(Key) == 4 ? 2048 : 256;
+  const auto [low, high] = key_loops<Key>().extent(keys, count);
+  if (low == high) return std::iota(positions, positions + count, 0);
+  const int key_bits = std::bit_width<std::make_unsigned_t<Key>>(high - low);
+  const bool narrow = count <= kNarrowCount || key_bits + std::bit_width<uint64_t>(count - 1) <= 32;
+  (narrow ? sort_entries<int32_t, Key> : sort_entries<int64_t, Key>)(positions, keys, count, low,
+                                                                     key_bits, alone);
+}
+
+template void sort_keys(int32_t*, int64_t, bool);
+template void sort_keys(int64_t*, int64_t, bool);
+template void sort_positions(int64_t*, const int32_t*, int64_t, bool);
+template void sort_positions(int64_t*, const int64_t*, int64_t, bool);
+
 void sort(const SortPlan& plan) {
-  constexpr int64_t kCost = 32;
-  parallel_for(plan.rows, plan.rows * plan.length * kCost, [&](int64_t begin, int64_t end) {
-    visit_computed(plan.dtype, [&]<class T>() {
-      if constexpr (!kIsComplex<T>) {
-        const bool packs = sizeof(T) == 4 && plan.length >> 32 == 0;
-        (packs ? sort_rows<T, uint64_t> : sort_rows<T, hwy::uint128_t>)(plan, begin, end);
+  const int64_t length = plan.length;
+  parallel_for(plan.rows, plan.rows * length * kCost, [&](int64_t begin, int64_t end) {
+    visit_key(plan.dtype, [&]<class Key>() {
+      const Buffer<Key> keys(length);
+      for (int64_t row = begin; row < end; ++row) {
+        key_loops<Key>().make(keys, plan.keys.as<Key>() + row * length, length,
+                              is_floating(plan.dtype), plan.descending);
+        sort_positions<Key>(plan.positions.as<int64_t>() + row * length, keys, length,
+                            plan.rows == 1);
       }
     });
   });
