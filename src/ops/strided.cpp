@@ -45,7 +45,7 @@ Layout checked_layout(const Array& array, const Shape& shape, const Shape& strid
                           ? array.span()
                           : std::pair<int64_t, int64_t>(0, array.storage->bytes() / size);
   const Layout layout{shape, strides, bytes / size};
-  if (!near || !lies_within(layout, memory)) {
+  if (!near || !(array.storage->blank() || lies_within(layout, memory))) {
     fail<ValueError>("shape {}, stride {} and offset {} reach outside a memory of {} elements",
                      shape, strides, bytes, memory.second - memory.first);
   }

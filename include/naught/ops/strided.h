@@ -28,10 +28,11 @@ NAUGHT_OP(Tensor, as_real, (const Tensor& x), kPure,
 NAUGHT_OP(Tensor, set_,
           (Tensor x, std::optional<Tensor> source = {}, std::optional<Shape> shape = {},
            std::optional<Integers> stride = {}, int64_t offset = 0),
-          kMethod,
+          kMethod | kReshapes,
           "Makes x share the memory of `source`, with no history: as `source` itself, or laid out "
           "as by as_strided. With no source x becomes empty.");
-NAUGHT_OP(Tensor, resize_, (Tensor x, const Shape& shape, bool fill_zero = false), kMethod,
+NAUGHT_OP(Tensor, resize_, (Tensor x, const Shape& shape, bool fill_zero = false),
+          kMethod | kReshapes,
           "Gives x another shape, and memory of its own that starts with its elements in row-major "
           "order. Any more are 0, which satisfies both values of `fill_zero`.");
 

@@ -262,7 +262,9 @@ class Tracer:
         binder = Binder(self)
         given = {k: binder.bind(k, value, takes[k]) for k, value in arguments.items()}
         self._ranks_vary |= is_variable
-        if name.endswith("_"):
+        if name.endswith("_") and reshapes:
+            destination, in_place = arguments[0], True
+        elif name.endswith("_"):
             self.forget_shape(arguments[0])
         if destination is not None:
             if reshapes or not in_place:
