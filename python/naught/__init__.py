@@ -169,7 +169,6 @@ __all__ = [
     "jit",
     "linalg",
     "median",
-    "mm",
     "nan",
     "newaxis",
     "nn",
