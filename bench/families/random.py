@@ -41,6 +41,12 @@ OPERATORS = (
         f"jax.random.randint({KEY}, x.shape, 0, 1000)",
     ),
     draw(
+        "multinomial",
+        "paddle.multinomial(x)",
+        "torch.multinomial(x, 1)",
+        f"jax.random.categorical({KEY}, jnp.log(x))[:, None]",
+    ),
+    draw(
         "poisson",
         "paddle.poisson(x)",
         "torch.poisson(x)",

@@ -1,7 +1,10 @@
 #include "naught/ops/logic.h"
 
 #include "base/fail.h"
+#include "core/index.h"
 #include "core/map.h"
+#include "core/views.h"
+#include "naught/ops/sorting.h"
 
 namespace naught {
 namespace {
@@ -11,6 +14,8 @@ constinit const Formula kClose(Domain::kInexact, [](Value x, Value y, Value rtol
   const Value near = abs(x - y) <= atol + rtol * abs(y);
   return (x == y) | (near & is_finite(x) & is_finite(y)) | (equal_nan & is_nan(x) & is_nan(y));
 });
+
+constinit const Formula kEqual(Domain::kComparison, [](Value x, Value y) { return x == y; });
 
 Tensor everywhere(const Formula& test, Operands operands) {
   return reduce(test, operands, {.reducer = Reducer::min, .axes = AxisSet().set()});
@@ -68,9 +73,27 @@ Tensor allclose(const Tensor& x, const Tensor& y, double rtol, double atol, bool
   return everywhere(kClose, {x, y, rtol, atol, equal_nan});
 }
 
+Tensor isin(const Tensor& x, const Tensor& test_x, bool /*assume_unique*/, bool invert) {
+  constexpr int64_t kMostComparedInTurn = 8;
+  const Call call;
+  const DType dtype = promote_types(x.dtype(), test_x.dtype());
+  if (is_complex(dtype)) fail<TypeError>("{} is not supported", dtype);
+  const int64_t count = test_x.numel();
+  const Tensor sought = reshaped(convert(x.detach(), dtype), {x.numel()});
+  const Tensor members = reshaped(convert(test_x.detach(), dtype), {count});
+  Tensor found;
+  if (count <= kMostComparedInTurn) {
+    found = reduce(kEqual, {sought, unsqueezed(members, 1)}, {Reducer::max, AxisSet().set(0)});
+  } else {
+    // What lies beyond all the others is compared with the last.
+    const Tensor ordered = sort(members);
+    const Tensor places = searchsorted(narrowed(ordered, 0, 0, count - 1), sought);
+    found = map(kEqual, {sought, lookup(ordered, {places})});
+  }
+  return reshaped(invert ? logical_not(found) : found, x.shape());
+}
+
 Tensor equal_all(const Tensor& x, const Tensor& y) {
-  static constinit const Formula kEqual(Domain::kComparison,
-                                        [](Value x, Value y) { return x == y; });
   const Call call;
   if (x.shape() != y.shape()) return filled({}, false, DType::boolean, x.place());
   return everywhere(kEqual, {x, y});

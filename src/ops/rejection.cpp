@@ -30,11 +30,18 @@ struct Attempt {
   Value number;
 };
 
-/// `formula(first, second, stream, attempt)` on vectors, repeated where it gives kRejected.
-Tensor until_accepted(const Formula& formula, const Tensor& first, const Tensor& second,
+/// Formulas of two parameters, a stream and the attempt's number, which may give kRejected.
+struct Method {
+  const Formula& opening;
+  const Formula& again;
+};
+
+/// On vectors. Each attempt covers only the elements that the last one rejected.
+Tensor until_accepted(const Method& method, const Tensor& first, const Tensor& second,
                       const Tensor& streams, int64_t attempt) {
   static constinit const Formula kIsRejected(Domain::kAny, [](Value x) { return x == kRejected; });
-  Tensor values = map(formula, {first, second, streams, attempt});
+  Tensor values =
+      map(attempt == 0 ? method.opening : method.again, {first, second, streams, attempt});
   const Tensor rejected = map(kIsRejected, {values});
   if (!reduce(kIdentity, {rejected}, {Reducer::max, AxisSet().set()}).item().to_bool()) {
     return values;
@@ -42,12 +49,12 @@ Tensor until_accepted(const Formula& formula, const Tensor& first, const Tensor&
   const Tensor column = nonzero(rejected);
   const std::vector places{reshaped(column, {column.numel()})};
   scatter_into(values, places,
-               until_accepted(formula, lookup(first, places), lookup(second, places),
+               until_accepted(method, lookup(first, places), lookup(second, places),
                               lookup(streams, places), attempt + 1));
   return values;
 }
 
-Tensor drawn(const Formula& formula, const Tensor& first, const Tensor& second) {
+Tensor drawn(const Method& method, const Tensor& first, const Tensor& second) {
   const Shape shape = space_of({first, second}).shape;
   const Shape flat{shape.product()};
   const auto flattened = [&](const Tensor& x) {
@@ -56,7 +63,7 @@ Tensor drawn(const Formula& formula, const Tensor& first, const Tensor& second) 
   const Tensor streams = bits_on(first.place(), flat);
   const Tensor parameter = flattened(first);
   const Tensor other = &first == &second ? parameter : flattened(second);
-  return reshaped(until_accepted(formula, parameter, other, streams, 0), shape);
+  return reshaped(until_accepted(method, parameter, other, streams, 0), shape);
 }
 
 /// The count at which the probabilities pass u; `ratio(k)` is that of k to that of k - 1.
@@ -95,40 +102,61 @@ struct Transformed {
   Value a, b, c, vr, alpha;
 };
 
-constinit const Formula kPoisson(Domain::kFloating, [](Value rate, Value, Raw stream, Raw number) {
-  const Attempt attempt{stream, number};
-  const Value mean =
-      checked(rate, is_finite(rate) & (rate >= 0), "x must be finite and at least 0");
+constinit const Formula kSmallPoisson(Domain::kFloating, [](Value mean, Value, Raw stream,
+                                                            Raw number) {
+  const Value count = count_by_inversion(Attempt{stream, number}.unit(0), exp(-mean),
+                                         [&](int k) { return mean * (1.0 / k); });
+  return checked(select(mean < kSmallMean, count, kRejected), is_finite(mean) & (mean >= 0),
+                 "x must be finite and at least 0");
+});
+
+constinit const Formula kLargePoisson(Domain::kFloating, [](Value mean, Value, Raw stream,
+                                                            Raw number) {
   const Value b = 0.931 + 2.53 * sqrt(mean);
   const Transformed hat{-0.059 + 0.02483 * b, b, mean + 0.43, 0.9277 - 3.6224 / (b - 2),
                         1.1239 + 1.1328 / (b - 3.4)};
-  const Value large = hat.count(
-      attempt, kInfinity, [&](const Value& k) { return k * log(mean) - mean - log_factorial(k); });
-  const Value small =
-      count_by_inversion(attempt.unit(0), exp(-mean), [&](int k) { return mean * (1.0 / k); });
-  return select(mean < kSmallMean, small, large);
+  return hat.count({stream, number}, kInfinity,
+                   [&](const Value& k) { return k * log(mean) - mean - log_factorial(k); });
 });
 
-constinit const Formula kBinomial(Domain::kFloating, [](Value count, Value chance, Raw stream,
-                                                        Raw number) {
-  const Attempt attempt{stream, number};
-  const Value valid = is_finite(count) & (count >= 0) & (chance >= 0) & (chance <= 1);
-  const Value n = checked(floor(count), valid, "count must be at least 0, and prob from 0 to 1");
-  const Value p = select(valid, min(chance, 1 - chance), 0);
-  const Value odds = p / (1 - p);
-  const Value deviation = sqrt(n * p * (1 - p));
+/// Binomial trials, of which the rarer outcome is counted.
+struct Trials {
+  Trials(const Value& count, const Value& chance)
+      : n(floor(count)),
+        p(min(chance, 1 - chance)),
+        odds(p / (1 - p)),
+        counts_failures(chance > 0.5) {}
+
+  Value successes(const Value& rarer) const {
+    return select(counts_failures & (rarer != kRejected), n - rarer, rarer);
+  }
+
+  Value n, p, odds, counts_failures;
+};
+
+constinit const Formula kSmallBinomial(Domain::kFloating, [](Value count, Value chance, Raw stream,
+                                                             Raw number) {
+  const Trials t(count, chance);
+  const Value rarer =
+      count_by_inversion(Attempt{stream, number}.unit(0), exp(t.n * log1p(-t.p)),
+                         [&](int k) { return (t.n - (k - 1)) * t.odds * (1.0 / k); });
+  return checked(select(t.n * t.p < kSmallMean, t.successes(min(rarer, t.n)), kRejected),
+                 is_finite(count) & (count >= 0) & (t.p >= 0),
+                 "count must be at least 0, and prob from 0 to 1");
+});
+
+constinit const Formula kLargeBinomial(Domain::kFloating, [](Value count, Value chance, Raw stream,
+                                                             Raw number) {
+  const Trials t(count, chance);
+  const Value deviation = sqrt(t.n * t.p * (1 - t.p));
   const Value b = 1.15 + 2.53 * deviation;
-  const Transformed hat{-0.0873 + 0.0248 * b + 0.01 * p, b, n * p + 0.5, 0.92 - 4.2 / b,
+  const Transformed hat{-0.0873 + 0.0248 * b + 0.01 * t.p, b, t.n * t.p + 0.5, 0.92 - 4.2 / b,
                         (2.83 + 5.1 / b) * deviation};
-  const Value mode = floor((n + 1) * p);
-  const auto log_ways = [&](const Value& k) { return -log_factorial(k) - log_factorial(n - k); };
-  const Value large = hat.count(attempt, n, [&](const Value& k) {
-    return log_ways(k) - log_ways(mode) + (k - mode) * log(odds);
-  });
-  const Value small = count_by_inversion(attempt.unit(0), exp(n * log1p(-p)),
-                                         [&](int k) { return (n - (k - 1)) * odds * (1.0 / k); });
-  const Value rarer = select(n * p < kSmallMean, min(small, n), large);
-  return select((chance > 0.5) & (rarer != kRejected), n - rarer, rarer);
+  const Value mode = floor((t.n + 1) * t.p);
+  const auto log_ways = [&](const Value& k) { return -log_factorial(k) - log_factorial(t.n - k); };
+  return t.successes(hat.count({stream, number}, t.n, [&](const Value& k) {
+    return log_ways(k) - log_ways(mode) + (k - mode) * log(t.odds);
+  }));
 });
 
 // Marsaglia and Tsang (2000). A shape below 1 is raised by 1, and a power of a uniform undoes that.
@@ -150,14 +178,14 @@ Tensor poisson(const Tensor& x) {
   static constinit const Formula kFlatIn(Domain::kFloating, [](Value, Raw count) { return count; });
   const Call call;
   const DType dtype = floating(x.dtype());
-  return map(kFlatIn, {x, drawn(kPoisson, x, x)}, dtype);
+  return map(kFlatIn, {x, drawn({kSmallPoisson, kLargePoisson}, x, x)}, dtype);
 }
 
 Tensor binomial(const Tensor& count, const Tensor& prob) {
   const Call call;
   if (is_complex(count.dtype())) fail<TypeError>("count must be real, not {}", count.dtype());
   if (!is_floating(prob.dtype())) fail<TypeError>("prob must be floating, not {}", prob.dtype());
-  return convert(drawn(kBinomial, count, prob), DType::int64);
+  return convert(drawn({kSmallBinomial, kLargeBinomial}, count, prob), DType::int64);
 }
 
 Tensor standard_gamma(const Tensor& x) {
@@ -165,7 +193,8 @@ Tensor standard_gamma(const Tensor& x) {
                                           [](Value x, Value least) { return max(x, least); });
   const Call call;
   const DType dtype = floating(x.dtype());
-  return map(kAtLeast, {drawn(kGamma, x, x), precision_of(dtype).smallest_normal()}, dtype);
+  return map(kAtLeast, {drawn({kGamma, kGamma}, x, x), precision_of(dtype).smallest_normal()},
+             dtype);
 }
 
 }  // namespace naught

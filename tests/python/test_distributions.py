@@ -112,6 +112,37 @@ def test_the_parts_of_complex_numbers_are_independent():
         assert stats.pearsonr(pair.real, pair.imag).pvalue > SIGNIFICANCE
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32", "float64"])
+def test_multinomial_with_replacement(dtype):
+    weights = naught.to_tensor([[0, 1, 0, 3, 0], [2, 0, 0, 0, 2]], dtype)
+    first, second = (np.bincount(row) for row in read(weights.multinomial(COUNT, True)))
+    assert (first.nonzero()[0].tolist(), second.nonzero()[0].tolist()) == ([1, 3], [0, 4])
+    assert_frequencies(first[[1, 3]], [0.25, 0.75])
+
+
+def test_multinomial_without_replacement_draws_in_order():
+    chances = np.array([0.2, 0, 0.3, 0.5])
+    drawn = read(naught.multinomial(naught.to_tensor(chances).expand([COUNT, 4]), 2))
+    pairs, counts = np.unique(drawn, axis=0, return_counts=True)
+    assert pairs.tolist() == [[0, 2], [0, 3], [2, 0], [2, 3], [3, 0], [3, 2]]
+    first, second = chances[pairs.T]
+    assert_frequencies(counts, first * second / (1 - first))
+
+
+@pytest.mark.parametrize(
+    ("weights", "samples", "message"),
+    [
+        ([1, -1], 1, "finite and at least 0"),
+        ([1, 1, np.nan], 2, "finite and at least 0"),
+        ([[1, 1], [0, 0]], 1, "a positive element"),
+        ([1, 0, 0], 2, "num_samples positive elements"),
+    ],
+)
+def test_multinomial_refuses_weights_that_cannot_be_drawn_from(weights, samples, message):
+    with raises(ValueError, message):
+        naught.multinomial(leaf(weights), samples)
+
+
 def test_rrelu_draws_a_slope_for_each_negative_element():
     x = leaf(np.tile([-2, 2], COUNT))
     out = F.rrelu(x, 0.25, 0.75)

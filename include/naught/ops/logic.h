@@ -45,6 +45,11 @@ NAUGHT_OP(Tensor, allclose,
           (const Tensor& x, const Tensor& y, double rtol = 1e-05, double atol = 1e-08,
            bool equal_nan = false),
           kPure | kFusible, "Whether isclose holds everywhere.");
+NAUGHT_OP(Tensor, isin,
+          (const Tensor& x, const Tensor& test_x, bool assume_unique = false, bool invert = false),
+          kPure,
+          "Whether each element of x is among those of test_x, or with `invert` is not. Either may "
+          "hold repeats, which satisfies both values of `assume_unique`.");
 NAUGHT_OP(Tensor, equal_all, (const Tensor& x, const Tensor& y), kPure,
           "Whether x and y have the same shape and the same elements.");
 

@@ -73,5 +73,9 @@ NAUGHT_OP(
     "The successes in `count` trials of probability `prob`, as int64. The two are broadcast.");
 NAUGHT_OP(Tensor, standard_gamma, (const Tensor& x), kFunction,
           "Gamma numbers of shape parameter x and scale 1. They are never 0.");
+NAUGHT_OP(Tensor, multinomial, (const Tensor& x, int64_t num_samples = 1, bool replacement = false),
+          kPure,
+          "Positions along the last axis of a vector or a matrix, each drawn with a probability "
+          "proportional to its element.");
 
 }  // namespace naught

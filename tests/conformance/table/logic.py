@@ -8,7 +8,12 @@ from ..harness.row import Row, binary, each, unary
 TRUTH = always("bool")
 SPARSE = with_zeros(ANY)
 NEAR = among(1, 1 + 2**-20, 1 + 2**-6, 2, 0, 2**-30)
+INCLUSIONS = each(invert=[True], assume_unique=[False])
 TOLERANCES = each(rtol=[0.1], atol=[1.5], equal_nan=[True])
+
+
+def isin(x, test_x, assume_unique=False, invert=False):
+    return np.isin(x, test_x, invert=invert)
 
 
 def shift_rows(dtype):
@@ -58,4 +63,7 @@ ROWS = [
     *(row for dtype in INTEGER for row in shift_rows(dtype)),
     unary("isreal", np.isreal, ALL, SPARSE, result=TRUTH),
     Row("is_empty", "a b | ()", lambda x: x.size == 0, result=TRUTH),
+    Row("isin", "a b, c | (), ()", isin, REAL, (TIED, among(0, 2, 3)), INCLUSIONS, result=TRUTH),
+    Row("isin", "a, 11*b", isin, REAL, between(-60, 60), INCLUSIONS, result=TRUTH,
+        prepare=lambda x, test_x: (np.round(x), np.round(test_x))),
 ]  # fmt: skip

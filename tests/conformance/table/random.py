@@ -36,6 +36,16 @@ def log_normal(mean=1.0, std=2.0, shape=None):
     return stats.lognorm(std, scale=np.exp(mean))
 
 
+def multinomial(x, num_samples=1, replacement=False):
+    result = np.zeros((*x.shape[:-1], num_samples))
+    if num_samples > 1 and not replacement:
+        if num_samples > x.shape[-1]:
+            raise ValueError
+    elif result.size > 0 and x.size == 0:
+        raise ValueError
+    return result
+
+
 def like(name, distribution, variants=({},), dtypes=FLOATING, domain=ANY, **options):
     """The row of an operator whose result is shaped like its first operand."""
     options |= {"distribution": distribution, "uninitialised": distribution is None}
@@ -93,6 +103,9 @@ ROWS = [
     like("standard_gamma", stats.gamma, domain=between(0.5, 8)),
     Row("binomial", "a b, a b | a 1, b | (), ()", np.add, FLOATING, (COUNTS, PROBABILITY),
         result=always("int64"), distribution=stats.binom),
+    Row("multinomial", "a b | a", multinomial, FLOATING, POSITIVE,
+        [{}, {"num_samples": 3}, {"num_samples": 5, "replacement": True}],
+        result=always("int64"), raises=ValueError, uninitialised=True),
     # These have no real moments. Their values are in tests/python/test_distributions.py.
     like("cauchy_", None, each(loc=[1.0], scale=[2.0])),
     *(like(name, None, dtypes=COMPLEX) for name in ("rand_like", "randn_like", "normal_")),
