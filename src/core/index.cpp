@@ -89,8 +89,9 @@ Tensor written_gradient(const Tensor& gradient, const Indices& indices) {
   Shape places = gradient.shape();
   const Shape varying = broadcast_with(Shape::filled(places.rank(), 1), indices);
   for (int axis = 0; axis < places.rank(); ++axis) {
-    if (is_looked_up(indices, axis) || varying[varying.rank() - places.rank() + axis] != 1)
+    if (is_looked_up(indices, axis) || varying[varying.rank() - places.rank() + axis] != 1) {
       continue;
+    }
     places[axis] = std::min<int64_t>(places[axis], 1);
   }
   const Tensor winners = make_tensor(array_of(gradient).backend(), places, DType::int64);

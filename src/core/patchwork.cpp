@@ -54,9 +54,10 @@ Pattern inverse_of(const Pattern& pattern) {
     SmallVector<Run, Pattern::kMaxRuns> runs;
     int64_t at = 0;
     for (const auto& [kind, count, start, step] : pattern.runs(axis)) {
-      if (kind == Run::kFirst)
+      if (kind == Run::kFirst) {
         runs.emplace_back(Run{kind, count, step > 0 ? at : at + count - 1, step});
-      if (kind == Run::kFirst && start == 0) std::ranges::rotate(runs, runs.end() - 1);
+      }
+      if (kind == Run::kFirst && start == 0) std::rotate(runs.begin(), runs.end() - 1, runs.end());
       at += count;
     }
     inverse.add_axis(runs);

@@ -87,11 +87,13 @@ struct Tile {
       for (; width == kSide && i + kSide <= rows; i += kSide) {
         Square<T>::transpose(&tile[i * kPitch + j], kPitch, from + j * from_step + i, from_step);
       }
-      for (; i < rows; ++i)
+      for (; i < rows; ++i) {
         copy_row(&tile[i * kPitch + j], from + j * from_step + i, from_step, width);
+      }
     }
-    for (int64_t i = 0; i < rows; ++i)
+    for (int64_t i = 0; i < rows; ++i) {
       copy_row(to + i * to_step, &tile[i * kPitch], 1, columns, streams);
+    }
   }
 };
 

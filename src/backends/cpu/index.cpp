@@ -119,35 +119,34 @@ void walk(const IndexPlan& plan, Range positions, Range share, Move move) {
   const Plan& walk = plan.walk;
   const bool whole_rows = moves_whole_rows(walk);
   const T* origin = walk.operands[kIndexed].address.as<T>();
-  for_each_sheet(walk, positions.first, positions.second,
-                 [&](int64_t at, int64_t rows, int64_t columns) {
-                   const Sheet<T> dense(walk, kDense, at);
-                   const Sheet<T> indexed(walk, kIndexed, at);
-                   SmallVector<Sheet<int64_t>, kMaxRank> indices;
-                   for (int k = kFirstIndex; k < walk.operand_count; ++k)
-                     indices.emplace_back(walk, k, at);
+  const auto move_sheet = [&](int64_t at, int64_t rows, int64_t columns) {
+    const Sheet<T> dense(walk, kDense, at);
+    const Sheet<T> indexed(walk, kIndexed, at);
+    SmallVector<Sheet<int64_t>, kMaxRank> indices;
+    for (int k = kFirstIndex; k < walk.operand_count; ++k) indices.emplace_back(walk, k, at);
 
-                   const auto run = [&](auto jump) {
-                     if (!whole_rows)
-                       return move_elements(dense, indexed, rows, columns, jump, move);
-                     move_rows(dense, indexed, rows, columns, origin, share, jump, move);
-                   };
-                   if (indices.size() != 1) {
-                     run([&](int64_t row, int64_t column) {
-                       int64_t offset = 0;
-                       for (int k = 0; k < plan.strides.rank(); ++k) {
-                         offset += indices[k](row, column) * plan.strides[k];
-                       }
-                       return offset;
-                     });
-                   } else if (plan.strides[0] == 1 && indices[0].step == 1 && dense.step == 1 &&
-                              indexed.step == 0) {
-                     move_within_rows(dense, indexed, indices[0], rows, columns, move);
-                   } else {
-                     run([index = indices[0], stride = plan.strides[0]](
-                             int64_t row, int64_t column) { return index(row, column) * stride; });
-                   }
-                 });
+    const auto run = [&](auto jump) {
+      if (!whole_rows) return move_elements(dense, indexed, rows, columns, jump, move);
+      move_rows(dense, indexed, rows, columns, origin, share, jump, move);
+    };
+    if (indices.size() != 1) {
+      run([&](int64_t row, int64_t column) {
+        int64_t offset = 0;
+        for (int k = 0; k < plan.strides.rank(); ++k) {
+          offset += indices[k](row, column) * plan.strides[k];
+        }
+        return offset;
+      });
+    } else if (plan.strides[0] == 1 && indices[0].step == 1 && dense.step == 1 &&
+               indexed.step == 0) {
+      move_within_rows(dense, indexed, indices[0], rows, columns, move);
+    } else {
+      run([index = indices[0], stride = plan.strides[0]](int64_t row, int64_t column) {
+        return index(row, column) * stride;
+      });
+    }
+  };
+  for_each_sheet(walk, positions.first, positions.second, move_sheet);
 }
 
 int64_t work_of(const Plan& walk) { return walk.count * (moves_whole_rows(walk) ? 2 : 8); }
