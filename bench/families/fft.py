@@ -9,11 +9,14 @@ from inputs import Input
 from operators import Operator, Shape, filled
 
 
-def transform(name: str, call: str, inputs: Callable[[Shape], dict[str, Input]]) -> Operator:
+def transform(
+    name: str, call: str, inputs: Callable[[Shape], dict[str, Input]], backward: bool = True
+) -> Operator:
     """`call` is the same in every library."""
     modules = {"paddle": "paddle", "torch": "torch", "jax": "jnp", "numpy": "np"}
     cells = {column: f"{module}.fft.{call}" for column, module in modules.items()}
-    return Operator(name, inputs, **cells, gradients=("x",), memory_bound=False)
+    modes = ("forward", "backward") if backward else ("forward",)
+    return Operator(name, inputs, **cells, gradients=("x",), memory_bound=False, modes=modes)
 
 
 def one_signal(shape: Shape) -> dict[str, Input]:
@@ -33,8 +36,9 @@ def recordings(shape: Shape) -> dict[str, Input]:
 
 OPERATORS = (
     transform("rfft", "rfft(x)", filled(x="normal")),
-    transform("fft", "fft(x)", filled("complex64", x="normal")),
-    transform("irfft", "irfft(x, x.shape[1])", filled("complex64", x="normal")),
+    # JAX's gradient for a complex input is the conjugate of the others'.
+    transform("fft", "fft(x)", filled("complex64", x="normal"), backward=False),
+    transform("irfft", "irfft(x, x.shape[1])", filled("complex64", x="normal"), backward=False),
     transform("rfft2", "rfft2(x)", filled(x="normal")),
     transform("rfft_long", "rfft(x)", one_signal),
     transform("rfft_prime", "rfft(x)", prime_lengths),

@@ -8,6 +8,7 @@
 #include "naught/ops/arithmetic.h"
 #include "naught/ops/detection.h"
 #include "ops/boxes.h"
+#include "ops/floating.h"
 #include "ops/sampling.h"
 
 // Boxes that are told relative to others.
@@ -40,7 +41,7 @@ Tensor variances_of(const std::optional<std::variant<Numbers, Tensor>>& given,
     return table_of(*numbers, {1, 4}, priors.dtype(), priors.place());
   }
   const auto& each = std::get<Tensor>(*given);
-  common_floating({{"prior_box_var", each}});
+  require_floating(each, "prior_box_var");
   if (each.shape() != priors.shape()) {
     fail<ValueError>("prior_box_var must have the shape {} of prior_box, not {}", priors.shape(),
                      each.shape());
@@ -179,9 +180,8 @@ Results prior_box(const Tensor& input, const Tensor& image, const Numbers& min_s
   };
   const Tensor boxes = map(kEdge,
                            {table_of(edges, shape.slice(2, 4), computed_as(result), place),
-                            reshaped(iota(shape[1], place), {shape[1], 1, 1}),
-                            reshaped(iota(shape[0], place), {shape[0], 1, 1, 1}), offset, step(0),
-                            step(1), image.shape()[3], image.shape()[2]},
+                            upright(iota(shape[1], place), 2), upright(iota(shape[0], place), 3),
+                            offset, step(0), step(1), image.shape()[3], image.shape()[2]},
                            result);
   return {clip ? naught::clip(boxes, 0, 1) : boxes,
           copy(broadcast(table_of(variance, {4}, result, place), shape), result)};
@@ -219,8 +219,9 @@ Results yolo_box(const Tensor& x, const Tensor& img_size, const Numbers& anchors
                      anchors.size());
   }
   if (class_num < 0) fail<ValueError>("class_num must not be negative, but is {}", class_num);
-  if (downsample_ratio <= 0)
+  if (downsample_ratio <= 0) {
     fail<ValueError>("downsample_ratio must be positive, not {}", downsample_ratio);
+  }
   const int64_t kinds = std::ssize(anchors) / 2;
   const int64_t leading = iou_aware ? kinds : 0;
   const int64_t channels = leading + 5 * kinds + checked_count({kinds, class_num});
@@ -240,8 +241,9 @@ Results yolo_box(const Tensor& x, const Tensor& img_size, const Numbers& anchors
   const std::vector<Tensor> fields =
       pieces(fields_of(parts[1], 5 + class_num), 4, {1, 1, 1, 1, 1, class_num});
   Tensor confidence = sigmoid(fields[4]);
-  if (iou_aware)
+  if (iou_aware) {
     confidence = map(kWeighed, {confidence, sigmoid(fields_of(parts[0], 1)), iou_aware_factor});
+  }
 
   const std::vector<Tensor> anchor =
       columns_of(divide(table_of(anchors, {kinds, 1, 1, 2}, dtype, place), downsample_ratio));
@@ -250,7 +252,7 @@ Results yolo_box(const Tensor& x, const Tensor& img_size, const Numbers& anchors
   std::vector<Tensor> edges(4);
   for (const int k : {0, 1}) {
     const int64_t size = cells[1 - k];
-    const Tensor cell = reshaped(iota(size, place), Shape{size} + Shape::filled(k + 1, 1));
+    const Tensor cell = upright(iota(size, place), k + 1);
     const Tensor within = sigmoid(fields[k]);
     for (const int side : {-1, 1}) {
       const Tensor edge = map(kEdge, {within, cell, scale_x_y, fields[k + 2], anchor[k], side,

@@ -1,10 +1,10 @@
 #include "ops/boxes.h"
 
 #include "base/fail.h"
-#include "core/index.h"
 #include "core/map.h"
-#include "core/scan.h"
 #include "core/views.h"
+#include "ops/axes.h"
+#include "ops/positions.h"
 
 namespace naught {
 
@@ -18,8 +18,9 @@ void check_image_sizes(const Tensor& img_size, int64_t images) {
   if (img_size.shape() != Shape{images, 2}) {
     fail<ValueError>("img_size must have shape [{}, 2], not {}", images, img_size.shape());
   }
-  if (is_complex(img_size.dtype()))
+  if (is_complex(img_size.dtype())) {
     fail<TypeError>("img_size must be real, not {}", img_size.dtype());
+  }
 }
 
 std::vector<Tensor> columns_of(const Tensor& x) {
@@ -32,23 +33,16 @@ Tensor table_of(std::vector<double> numbers, const Shape& shape, DType dtype, Pl
   return copy(borrowed, dtype).to(place);
 }
 
-Tensor runs_of(const Tensor& lengths, int64_t total) {
-  // A place's run is the number of runs that have ended by then.
-  const Tensor one = filled({}, 1, DType::int64, lengths.place());
-  const Tensor endings =
-      scatter_add({total + 1}, {checked_index(scan({}, lengths, 0), total + 1)}, one);
-  return narrowed(scan({}, endings, 0), 0, 0, total);
-}
-
 Tensor images_of(const Tensor& boxes, const Tensor& counts, std::string_view name) {
   // A count that is out of range spoils the sum, whatever the others are.
   static constinit const Formula kCount(Domain::kAny, [](Value count, Value total) {
     return select((count < 0) | (count > total), total + 1, count);
   });
   static constinit const Formula kDiffers(Domain::kAny, [](Value a, Value b) { return a != b; });
-  if (!is_integer(counts.dtype()))
+  if (!is_integer(counts.dtype())) {
     fail<TypeError>("{} must be integers, not {}", name, counts.dtype());
-  if (counts.ndim() != 1) fail<ValueError>("{} must be 1-D, not of shape {}", name, counts.shape());
+  }
+  require_vector(counts, name);
   check_same_device(array_of(boxes).backend(), array_of(counts).backend());
   const int64_t total = boxes.shape()[0];
   const Tensor lengths = convert(counts, DType::int64);
@@ -56,7 +50,7 @@ Tensor images_of(const Tensor& boxes, const Tensor& counts, std::string_view nam
   if (map(kDiffers, {sum, total}).item().to_bool()) {
     fail<ValueError>("{} must hold counts that add up to the {} boxes", name, total);
   }
-  return runs_of(lengths, total);
+  return run_owners(lengths, total);
 }
 
 std::vector<Tensor> decoded(const Tensor& priors, const Tensor& variances, const Tensor& codes,

@@ -20,9 +20,6 @@ std::vector<Tensor> columns_of(const Tensor& x);
 /// Numbers that the host worked out from settings.
 Tensor table_of(std::vector<double> numbers, const Shape& shape, DType dtype, Place place);
 
-/// For runs of the int64 `lengths` laid end to end, the run that each of `total` places is in.
-Tensor runs_of(const Tensor& lengths, int64_t total);
-
 /// The image of each box, from the number of boxes in each image, which it checks.
 Tensor images_of(const Tensor& boxes, const Tensor& counts, std::string_view name);
 

@@ -7,6 +7,7 @@
 #include "base/fail.h"
 #include "core/map.h"
 #include "core/routine.h"
+#include "core/views.h"
 #include "device/routines/fourier.h"
 #include "naught/ops/manipulation.h"
 #include "ops/axes.h"
@@ -60,6 +61,7 @@ void check_length(int64_t length) {
 /// Cut, or padded with zeros, at the end of `axis`.
 Tensor resized(const Tensor& x, int axis, int64_t size) {
   if (size == x.shape()[axis]) return x;
+  if (size < x.shape()[axis]) return narrowed(x, axis, 0, size);
   const Shape none = Shape::filled(x.ndim(), 0);
   Shape after = none;
   after[axis] = size - x.shape()[axis];
@@ -155,8 +157,9 @@ Tensor rolled_by_half(const Tensor& x, const std::optional<Axes>& given, int64_t
   const Axes axes = given ? *given : last_axes(x, x.ndim());
   if (axes.rank() == 0) return copy(x, x.dtype());
   Integers shifts;
-  for (const int64_t axis : axes)
+  for (const int64_t axis : axes) {
     shifts.push_back(x.shape()[existing_axis(x, axis)] / 2 * direction);
+  }
   return roll(x, shifts, axes);
 }
 

@@ -13,6 +13,7 @@
 #include "naught/ops/detection.h"
 #include "naught/ops/reduction.h"
 #include "ops/boxes.h"
+#include "ops/positions.h"
 #include "ops/sampling.h"
 
 // Choosing among boxes.
@@ -31,15 +32,6 @@ Tensor survivors(const routine::Suppress& settings, const Tensor& boxes, const T
 
 Tensor rows_at(const Tensor& matrix, const Tensor& positions) {
   return lookup(matrix, {unsqueezed(positions, positions.ndim())});
-}
-
-Tensor positions_where(const Tensor& mask) {
-  return compress(iota(mask.numel(), mask.place()), mask);
-}
-
-/// The inverse of a lookup with a permutation.
-Tensor put_back(const Tensor& values, const Tensor& order) {
-  return scatter_add(order.shape(), {order}, values);
 }
 
 void check_one_for_each(const Tensor& values, std::string_view name, const Tensor& boxes) {
@@ -76,8 +68,9 @@ Tensor nms(const Tensor& boxes, double iou_threshold, const std::optional<Tensor
   if (categories && !category_idxs) fail<ValueError>("categories needs category_idxs");
   if (scores) {
     check_one_for_each(*scores, "scores", boxes);
-    if (is_complex(scores->dtype()))
+    if (is_complex(scores->dtype())) {
       fail<TypeError>("scores must be real, not {}", scores->dtype());
+    }
   }
   const routine::Suppress settings{iou_threshold, top_k.value_or(kNoLimit)};
   const Tensor order = scores ? sorted_positions(*scores, /*descending=*/true)
@@ -93,7 +86,7 @@ Tensor nms(const Tensor& boxes, double iou_threshold, const std::optional<Tensor
   const Tensor groups = lookup(ids, {grouping});
   const Tensor kept = survivors(settings, rows_at(corners, lookup(order, {grouping})), groups,
                                 categories ? is_among(groups, *categories) : Tensor());
-  const Tensor found = compress(order, put_back(kept, grouping));
+  const Tensor found = compress(order, scatter_add(order.shape(), {grouping}, kept));
   return narrowed(found, 0, 0, std::min(found.numel(), settings.limit));
 }
 
@@ -152,7 +145,7 @@ Results generate_proposals(const Tensor& scores, const Tensor& bbox_deltas, cons
                                    post_nms_top_n > 0 ? post_nms_top_n : kNoLimit,
                                    std::min(eta, 1.0), margin};
   const Tensor kept = survivors(settings, boxes, broadcast(images, best.shape()), eligible);
-  const Tensor chosen = positions_where(kept);
+  const Tensor chosen = true_positions(kept)[0];
   return {
       convert(rows_at(boxes, chosen), result),
       convert(rows_at(reshaped(lookup(all_scores, {images, best}), {count * ranked, 1}), chosen),
@@ -194,18 +187,23 @@ std::vector<Tensor> distribute_fpn_proposals(const Tensor& fpn_rois, int64_t min
       each);
 
   std::vector<Tensor> results;
-  for (int64_t i = 0; i < levels; ++i)
-    results.push_back(rows_at(fpn_rois, positions_where(level == i)));
-  const Tensor places = convert(iota(each[0], level.place()), DType::int32);
-  results.push_back(unsqueezed(put_back(places, sorted_positions(level, /*descending=*/false)), 1));
+  std::vector<Tensor> members;
+  const Tensor places = iota(each[0], level.place());
+  for (int64_t i = 0; i < levels; ++i) {
+    results.push_back(rows_at(fpn_rois, members.emplace_back(compress(places, level == i))));
+  }
+  const Tensor order = joined(members, 0);
+  const Tensor ranks = convert(iota(order.numel(), order.place()), DType::int32);
+  results.push_back(unsqueezed(scatter_add(each, {order}, ranks), 1));
   if (!rois_num) return results;
 
   const Tensor images = images_of(fpn_rois, *rois_num, "rois_num");
   const Tensor counts =
       scatter_add({levels * rois_num->numel()}, {level * rois_num->numel() + images},
                   filled({}, 1, DType::int32, level.place()));
-  for (const Tensor& row : pieces(counts, 0, std::vector(levels, rois_num->numel())))
+  for (const Tensor& row : pieces(counts, 0, std::vector(levels, rois_num->numel()))) {
     results.push_back(row);
+  }
   return results;
 }
 

@@ -10,6 +10,7 @@
 #include "naught/ops/detection.h"
 #include "naught/ops/reduction.h"
 #include "ops/boxes.h"
+#include "ops/positions.h"
 #include "ops/sampling.h"
 #include "ops/sliding.h"
 
@@ -55,7 +56,7 @@ struct Cells {
   Cells(const Tensor& heights, const Tensor& widths, std::optional<int64_t> known_total = {}) {
     const Tensor areas = heights * widths;
     const int64_t total = known_total ? *known_total : sum(areas).item().to_int();
-    owner = runs_of(areas, total);
+    owner = run_owners(areas, total);
     const Tensor rank = iota(total, areas.place()) - lookup(scan({}, areas, 0) - areas, {owner});
     const Tensor width = lookup(widths, {owner});
     row = floor_divide(rank, width);
@@ -66,11 +67,6 @@ struct Cells {
   Tensor row;
   Tensor column;
 };
-
-/// A vector, with so many axes of size 1 after it.
-Tensor upright(const Tensor& vector, int axes_after) {
-  return reshaped(vector, vector.shape() + Shape::filled(axes_after, 1));
-}
 
 /// The inputs are those of routine::RoiAlign.
 Tensor align_by_lookups(const Tensors& inputs, const Shape& shape, int64_t sampling_ratio) {
@@ -206,8 +202,9 @@ Tensor roi_align(const Tensor& x, const Tensor& boxes, const Tensor& boxes_num,
                        map(kSamples, {bin_sizes, sampling_ratio}, DType::int64)};
 
   const auto fast = try_routine(routine::RoiAlign(), {{regions.shape, regions.dtype}}, inputs);
-  if (!fast)
+  if (!fast) {
     return convert(align_by_lookups(inputs, regions.shape, sampling_ratio), regions.result);
+  }
   Node* node = record(fast->front(), std::vector<Operand>(inputs.begin(), inputs.end()),
                       [shape = regions.shape, sampling_ratio](Backward& step) {
                         align_backward(step, shape, sampling_ratio);

@@ -1,11 +1,11 @@
 #include "ops/sampling.h"
 
-#include "base/fail.h"
 #include "core/index.h"
 #include "core/map.h"
 #include "core/routine.h"
 #include "core/views.h"
 #include "device/routines/sampling.h"
+#include "ops/floating.h"
 
 namespace naught {
 
@@ -49,7 +49,7 @@ Tensor sample_by_lookups(const Tensors& inputs, bool floors) {
   const Tensor& x = inputs[0];
   Tensors coordinates;
   for (const Tensor& at : std::span(inputs).subspan(1)) coordinates.push_back(unsqueezed(at, 2));
-  const Tensor images = reshaped(iota(x.shape()[0], x.place()), {x.shape()[0], 1, 1});
+  const Tensor images = upright(iota(x.shape()[0], x.place()), 2);
   return dense_copy_if_needed(swapped(sample_anywhere(x, images, coordinates, floors), 1, 2));
 }
 
@@ -85,12 +85,14 @@ void sample_backward(Backward& step, int count, bool floors) {
 DType common_floating(std::initializer_list<std::pair<std::string_view, const Tensor&>> tensors) {
   DType dtype = tensors.begin()->second.dtype();
   for (const auto& [name, tensor] : tensors) {
-    if (!is_floating(tensor.dtype())) {
-      fail<TypeError>("{} must be floating, not {}", name, tensor.dtype());
-    }
+    require_floating(tensor, name);
     dtype = promote_types(dtype, tensor.dtype());
   }
   return dtype;
+}
+
+Tensor upright(const Tensor& vector, int axes_after) {
+  return reshaped(vector, vector.shape() + Shape::filled(axes_after, 1));
 }
 
 Tensor sample_anywhere(const Tensor& x, const Tensor& images, const Tensors& coordinates,

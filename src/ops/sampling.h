@@ -15,6 +15,9 @@ extern const Formula kFlatIn;
 /// The dtype that floating tensors promote to. Each comes with its name, for a TypeError.
 DType common_floating(std::initializer_list<std::pair<std::string_view, const Tensor&>> tensors);
 
+/// A vector, with so many axes of size 1 after it.
+Tensor upright(const Tensor& vector, int axes_after);
+
 /// x [N, C, ...] at points in any of its `images`. These and the coordinates broadcast, and end in
 /// an axis of size 1, along which the result has the channels.
 Tensor sample_anywhere(const Tensor& x, const Tensor& images,

@@ -41,11 +41,6 @@ const Formula& pixel_formula(std::string_view padding_mode) {
                    padding_mode);
 }
 
-/// 0, 1 ... along one axis, with so many of size 1 after it.
-Tensor positions(int64_t count, int axes_after, Place place) {
-  return reshaped(iota(count, place), Shape{count} + Shape::filled(axes_after, 1));
-}
-
 void check_shape(const Tensor& x, std::string_view name, const Shape& expected) {
   if (x.shape() != expected) {
     fail<ValueError>("{} must have shape {}, not {}", name, expected, x.shape());
@@ -71,9 +66,9 @@ std::vector<Tensor> moved_taps(const Tensor& offset, int64_t images, const Slidi
       pieces(reshaped(offset, Shape{images} + kernel + Shape{2} + windows), 3, {1, 1});
   for (int i = 0; i < 2; ++i) {
     const SlidingAxis& axis = sliding[i];
-    const Tensor moved = map(kMoved, {taps[i], positions(axis.output, 1 - i, offset.place()),
-                                      positions(axis.kernel, 4 - i, offset.place()), axis.stride,
-                                      axis.dilation, axis.before});
+    const Tensor moved = map(kMoved, {taps[i], upright(iota(axis.output, offset.place()), 1 - i),
+                                      upright(iota(axis.kernel, offset.place()), 4 - i),
+                                      axis.stride, axis.dilation, axis.before});
     taps[i] = reshaped(moved, {images, kernel.product() * windows.product()});
   }
   return taps;
@@ -89,8 +84,9 @@ Tensor affine_grid(const Tensor& theta, const Shape& out_shape, bool align_corne
       Domain::kAny, [](Value point, Value slope, Value at) { return point + slope * at; });
   const Call call;
   const int rank = out_shape.rank() - 2;
-  if (rank != 2 && rank != 3)
+  if (rank != 2 && rank != 3) {
     fail<ValueError>("out_shape must have 4 or 5 sizes, not {}", out_shape);
+  }
   if (theta.ndim() != 3 || theta.shape().slice(1, 3) != Shape{rank, rank + 1}) {
     fail<ValueError>("theta must have shape [N, {}, {}], not {}", rank, rank + 1, theta.shape());
   }

@@ -21,6 +21,7 @@ class Buffer {
   }
 
   operator T*() const { return data_; }
+  T* data() const { return data_; }
 
  private:
   static constexpr int64_t kSlack = 64;

@@ -39,19 +39,21 @@ struct Blocks {
 
 /// One block of an image, with a pack for each pixel. The pixel -1 is the outside, and reads as 0.
 template <class T, int kLanes>
-class Panel {
+class ChannelPanel {
  public:
   using P = Pack<T, kLanes>;
 
-  explicit Panel(Rows<T> rows) : packs_(kLanes > 1 ? rows.length + 1 : 1), channel_(rows.data) {
+  explicit ChannelPanel(Rows<T> rows)
+      : packs_(kLanes > 1 ? rows.length + 1 : 1), channel_(rows.data) {
     packs_[0] = P{};
     if constexpr (kLanes > 1) pack_rows(&packs_[1], rows);
   }
 
   P operator[](int64_t pixel) const {
     // One channel is read where it lies.
-    if constexpr (kLanes == 1)
+    if constexpr (kLanes == 1) {
       return *(pixel < 0 ? packs_.data() : reinterpret_cast<const P*>(channel_) + pixel);
+    }
     return packs_[pixel + 1];
   }
 

@@ -92,7 +92,7 @@ struct Regions {
     parallel_for(panels, work, [&](int64_t begin, int64_t end) {
       for (int64_t panel = begin; panel < end; ++panel) {
         const int64_t image = panel / x.count();
-        const auto [first, last] = std::ranges::equal_range(owners, image);
+        const auto [first, last] = std::equal_range(owners.begin(), owners.end(), image);
         body(image, panel % x.count(), first - owners.begin(), last - owners.begin());
       }
     });
@@ -138,15 +138,16 @@ struct Align : Alignment<T, kLanes> {
   void run() const {
     this->each_panel([&](int64_t image, int64_t block, int64_t first, int64_t end) {
       if (first == end) return;  // Not worth packing.
-      const Panel<T, kLanes> panel(this->x.rows(image, block));
+      const ChannelPanel<T, kLanes> panel(this->x.rows(image, block));
       const Buffer<P> packs(this->bins.length);
       for (int64_t box = first; box < end; ++box) {
         this->each_bin(box, packs.data(), [&](P& bin, auto rows, auto columns) {
           P total{};
           for (const auto& row : rows) {
             P sum{};
-            for (const auto& column : columns)
+            for (const auto& column : columns) {
               sum += panel[row.offset + column.offset] * column.weight;
+            }
             total += sum * row.weight;
           }
           bin = total;
@@ -173,8 +174,9 @@ struct AlignBackward : Alignment<T, kLanes> {
           this->each_bin(box, packs.data(), [&](const P& bin, auto rows, auto columns) {
             for (const auto [offset, weight] : rows) {
               const P share = bin * weight;
-              for (const auto& column : columns)
+              for (const auto& column : columns) {
                 panel[offset + column.offset] += share * column.weight;
+              }
             }
           });
         }
@@ -195,7 +197,7 @@ struct Pool : Regions<T, kLanes> {
   void run() const {
     this->each_panel([&](int64_t image, int64_t block, int64_t first, int64_t end) {
       if (first == end) return;  // Not worth packing.
-      const Panel<T, kLanes> panel(this->x.rows(image, block));
+      const ChannelPanel<T, kLanes> panel(this->x.rows(image, block));
       const Buffer<P> maxima(this->bins.length);
       const Buffer<Pixels> pixels(2 * this->bins.length);
       for (int64_t box = first; box < end; ++box) {
@@ -206,7 +208,8 @@ struct Pool : Regions<T, kLanes> {
     });
   }
 
-  void find_maxima(const Panel<T, kLanes>& panel, int64_t box, P* maxima, Pixels* pixels) const {
+  void find_maxima(const ChannelPanel<T, kLanes>& panel, int64_t box, P* maxima,
+                   Pixels* pixels) const {
     const int64_t rows = plan.results[0]->shape[2];
     const int64_t columns = plan.results[0]->shape[3];
     const int64_t stride = plan.inputs[0]->shape[3];
@@ -242,8 +245,9 @@ struct Pool : Regions<T, kLanes> {
     int64_t plane = this->x.rows(image, block).data - this->x.data;
     for (int64_t* at = rows.data; at < rows.data + rows.count * rows.length;
          plane += this->x.length) {
-      for (int64_t bin = 0; bin < rows.length; ++bin, ++found)
+      for (int64_t bin = 0; bin < rows.length; ++bin, ++found) {
         *at++ = *found < 0 ? none : plane + *found;
+      }
     }
   }
 

@@ -35,7 +35,7 @@ class Taps {
   }
 
   template <int kLanes>
-  void read(const Panel<T, kLanes>& panel, Pack<T, kLanes>* HWY_RESTRICT samples) const {
+  void read(const ChannelPanel<T, kLanes>& panel, Pack<T, kLanes>* HWY_RESTRICT samples) const {
     if (floors_) {
       for (int64_t i = 0; i < count_; ++i) samples[i] = panel[pixels_[0][i]];
       return;
@@ -166,7 +166,7 @@ struct Forward {
               [&](int64_t unit, int64_t begin, int64_t end) {
                 const int64_t image = unit / x.count();
                 const int64_t block = unit % x.count();
-                const Panel<T, kLanes> panel(x.rows(image, block));
+                const ChannelPanel<T, kLanes> panel(x.rows(image, block));
                 Taps<T> taps(plan, *plan.inputs[0], plan.settings<routine::Sample>().floors);
                 std::array<Pack<T, kLanes>, Taps<T>::kRun> packs;
                 for (int64_t first = begin; first < end; first += Taps<T>::kRun) {
@@ -223,14 +223,15 @@ struct Slopes {
     const int64_t work = 2 * work_of(*plan.inputs.back());
     share_out(plan.inputs[0]->shape[0], samples.length, work,
               [&](int64_t image, int64_t begin, int64_t end) {
-                for (int64_t block = 0; block < x.count(); ++block)
+                for (int64_t block = 0; block < x.count(); ++block) {
                   add_block(image, block, begin, end);
+                }
               });
   }
 
   void add_block(int64_t image, int64_t block, int64_t begin, int64_t end) const {
     constexpr int64_t kRun = Taps<T>::kRun;
-    const Panel<T, kLanes> panel(x.rows(image, block));
+    const ChannelPanel<T, kLanes> panel(x.rows(image, block));
     Taps<T> taps(plan, *plan.inputs[0], /*floors=*/false);
     std::array<Pack<T, kLanes>, kRun> packs;
     alignas(64) std::array<T, kLanes * kRun> slopes;

@@ -40,8 +40,9 @@ class Kept {
         return hn::IfThenElseZero(side >= hn::Zero(d), side + margin);
       };
       const auto shared = shared_side(0) * shared_side(1);
-      if (!hn::AllFalse(d, shared / (field(4) + area - shared) > hn::Set(d, threshold)))
+      if (!hn::AllFalse(d, shared / (field(4) + area - shared) > hn::Set(d, threshold))) {
         return true;
+      }
     }
     return false;
   }

@@ -8,7 +8,7 @@
 
 #include <cstring>
 
-#include "backends/cpu/backend.h"
+#include "backends/cpu/buffer.h"
 #include "backends/cpu/simd/each-inl.h"
 
 // For kernels that do the same to many rows, such as channels or signals: each row takes one lane,
@@ -31,25 +31,6 @@ using Pack = typename PackOf<T, kLanes>::Type;
 
 template <class P>
 constexpr int kLanesOf = sizeof(P) / sizeof(P{}[0]);
-
-/// Unset memory from the backend's pool, aligned for any pack.
-template <class T>
-class Buffer {
- public:
-  explicit Buffer(int64_t count) : storage_(backend(), count * int64_t{sizeof(T)} + kAlignment) {
-    const auto excess = reinterpret_cast<uintptr_t>(storage_.buffer()) % kAlignment;
-    data_ = Address{storage_.buffer(), kAlignment - static_cast<int64_t>(excess)}.as<T>();
-  }
-
-  T* data() const { return data_; }
-  T& operator[](int64_t i) const { return data_[i]; }
-
- private:
-  static constexpr int64_t kAlignment = 64;
-
-  Storage storage_;
-  T* data_;
-};
 
 template <class P>
 HWY_INLINE P load_pack(const void* from) {
