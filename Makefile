@@ -48,7 +48,7 @@ test-cpp: build
 	$$(find build/example -maxdepth 1 -type f -executable)
 
 test-python: build .venv/test.group
-	$(PYTEST) tests/conformance tests/python
+	$(PYTEST) tests/conformance tests/python tests/graphs
 
 # Compiling for the whole table takes PoCL 16 minutes, so it is sampled. Where the CUDA toolkit is
 # installed, NVRTC then compiles the same kernels.
@@ -56,7 +56,8 @@ SAMPLE ?= --sample 400
 test-opencl: build .venv/test.group
 	rm -rf build/kernels
 	NAUGHT_DUMP_KERNELS=build/kernels $(PYTEST) --device opencl $(SAMPLE) tests/conformance \
-	  tests/devices tests/python/test_first_operators.py
+	  tests/devices tests/graphs/test_costs.py tests/graphs/test_random_programs.py \
+	  tests/python/test_first_operators.py
 	if [ -e $(BUILD)/libnaught_cuda.so ]; then \
 	  cmake --build $(BUILD) --target naught_compile_kernels; \
 	  $(BUILD)/naught_compile_kernels build/kernels 80 90; \

@@ -1,0 +1,1 @@
+"""Tracing, static programs and saved models, as their users meet them."""
