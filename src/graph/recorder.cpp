@@ -118,7 +118,7 @@ Recorder::Results Recorder::record(Statement statement, const Tensor& destinatio
 
   // Whether a fusible operator returns its argument depends on dtypes alone.
   for (const Witness& witness : witnesses) {
-    if (statement.op->has(kFusible) && data.size() == 1 &&
+    if (statement.op->has(kFusible) && statement.writes.empty() && data.size() == 1 &&
         std::get<Tensor>(data[0]).impl() == witness.tensor.impl()) {
       return {{witness.value, data[0]}};
     }

@@ -68,6 +68,20 @@ def test_inplace_overwrites_the_argument(function):
     check(naught.grad(y.sum(), x)[0], read(naught.grad(expected.sum(), x)[0]))
 
 
+@pytest.mark.parametrize(
+    "function", [lambda x, inplace: F.dropout(x, 1.0, inplace=inplace), F.silu]
+)
+def test_a_trace_keeps_the_write(function):
+    @naught.jit.to_static
+    def traced(x):
+        y = x * 2
+        function(y, inplace=True)
+        return y + 1
+
+    for x in (naught.ones([3]), naught.rand([3])):
+        check(traced(x), read(function(x * 2, inplace=False)) + 1)
+
+
 def test_inference_draws_nothing():
     x, state = naught.ones([2, 3]), naught.get_rng_state()
     assert F.dropout(x, training=False) is x
