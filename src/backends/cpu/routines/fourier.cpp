@@ -275,7 +275,7 @@ bool suits_bundles(const Fourier& settings, int64_t lines, int64_t inner, int64_
   int64_t length = halved ? settings.length / 2 : settings.length;
   if (!is_smooth(length)) length = convolution_length(length);
   if (length < 256) return true;
-  return 4 * lines > lanes && length <= (2 * inner >= lanes ? 1 << 15 : 1 << 11);
+  return 4 * lines > lanes && length <= (2 * inner >= lanes ? 1 << 15 : 1 << 14);
 }
 
 template <class T>
