@@ -8,7 +8,6 @@
 #include "bindings.h"
 #include "naught/cpu.h"
 #include "naught/ops/random.h"
-#include "naught/optimizer.h"
 #include "naught/print.h"
 
 namespace naught::python {
@@ -98,7 +97,6 @@ void bind_framework(nb::module_& module) {
       },
       "precision"_a = nb::none(), "threshold"_a = nb::none(), "edgeitems"_a = nb::none(),
       "sci_mode"_a = nb::none(), "linewidth"_a = nb::none());
-  module.def("sgd_step", sgd_step, "parameters"_a, "learning_rate"_a, "weight_decay"_a);
 }
 
 }  // namespace naught::python

@@ -65,6 +65,7 @@ nb::tuple forms_of(const PythonOperator& op) {
   }
   if (op.record.has(kMethod)) names.append("method");
   if (op.record.has(kFactory)) names.append("factory");
+  if (op.record.has(kStateful)) names.append("stateful");
   return nb::tuple(names);
 }
 

@@ -140,10 +140,9 @@ void bind_tracing(nb::module_& module) {
                   "_overwrite", "backward",      "clear_grad",    "retain_grads", "register_hook"});
   make_traceable(module.attr("SelectedRows"), "SelectedRows.",
                  {"__init__", "rows", "value", "height", "to_dense"});
-  make_traceable(
-      module, "",
-      {"to_tensor", "from_dlpack", "pin_memory", "backward", "grad", "custom_gradient", "sgd_step",
-       "seed", "get_rng_state", "set_rng_state", "set_default_dtype", "set_device"});
+  make_traceable(module, "",
+                 {"to_tensor", "from_dlpack", "pin_memory", "backward", "grad", "custom_gradient",
+                  "seed", "get_rng_state", "set_rng_state", "set_default_dtype", "set_device"});
 }
 
 }  // namespace naught::python

@@ -99,6 +99,9 @@ void Leaf::set(Tensor gradient) {
   std::swap(gradient_, gradient);
   sparse_.clear();
   zero_ = false;
+  if (gradient_.defined() && gradient_.is_selected_rows()) {
+    sparse_.emplace_back(std::exchange(gradient_, {}));
+  }
 }
 
 void Leaf::clear(bool to_zero) {
@@ -160,6 +163,10 @@ std::optional<Tensor> Tensor::grad() const {
 
 void Tensor::set_grad(const std::optional<Tensor>& grad) {
   const Call call;
+  if (grad && grad->is_selected_rows() && grad->shape() == shape() && grad->place() == place()) {
+    const SelectedRows sparse(*grad);
+    return leaf_of(*this).set(sparse.with_value(copy(sparse.value().detach(), dtype())));
+  }
   leaf_of(*this).set(grad ? exclusive(checked_gradient(grad->detach(), shape(), dtype(), place()))
                           : Tensor());
 }

@@ -6,7 +6,6 @@
 #include "base/fail.h"
 #include "core/write.h"
 #include "naught/in_place.h"
-#include "naught/optimizer.h"
 
 namespace naught::graph::builtin {
 namespace {
@@ -66,10 +65,6 @@ void clear_grad(Tensor x, bool set_to_zero) { x.clear_grad(set_to_zero); }
 void retain_grads(Tensor x) { x.retain_grads(); }
 void set_stop_gradient(Tensor x, bool stop) { x.set_stop_gradient(stop); }
 void set_data(Tensor x, const Tensor& data) { x.set_data(data); }
-
-void sgd_step(const std::vector<Tensor>& parameters, double learning_rate, double weight_decay) {
-  naught::sgd_step(parameters, learning_rate, weight_decay);
-}
 
 Scalar size_along(const Tensor& x, int64_t axis) {
   if (axis < 0 || axis >= x.ndim()) fail<ValueError>("shape {} has no axis {}", x.shape(), axis);

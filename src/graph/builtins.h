@@ -37,9 +37,6 @@ NAUGHT_OP(void, clear_grad, (Tensor x, bool set_to_zero), kBuiltin | kStateful, 
 NAUGHT_OP(void, retain_grads, (Tensor x), kBuiltin | kStateful, "");
 NAUGHT_OP(void, set_stop_gradient, (Tensor x, bool stop), kBuiltin | kStateful, "");
 NAUGHT_OP(void, set_data, (Tensor x, const Tensor& data), kBuiltin | kStateful, "");
-NAUGHT_OP(void, sgd_step,
-          (const std::vector<Tensor>& parameters, double learning_rate, double weight_decay),
-          kBuiltin | kStateful, "");
 
 NAUGHT_OP(Scalar, size_along, (const Tensor& x, int64_t axis), kBuiltin, "");
 NAUGHT_OP(Scalar, count_axes, (const Tensor& x), kBuiltin, "");

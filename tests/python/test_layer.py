@@ -72,7 +72,7 @@ def test_members_can_be_replaced_and_removed():
         (lambda m: m.create_parameter([2], dtype="int32"), TypeError, "initializer"),
         (lambda m: m.create_parameter([-2]), ValueError, "-2"),
         (lambda m: m.create_parameter([2], init.Assign([1.0])), ValueError, r"\[1\]"),
-        (lambda m: naught.ParamAttr(regularizer=0.1), NotImplementedError, "regularizer"),
+        (lambda m: naught.ParamAttr(regularizer=0.1), TypeError, "regularizer"),
         (lambda m: naught.ParamAttr(initializer=0.1), TypeError, "initializer"),
         (lambda m: init.KaimingNormal(nonlinearity="gelu"), ValueError, "gelu"),
         (lambda m: nn.HingeEmbeddingLoss(reduction="batchmean"), ValueError, "batchmean"),

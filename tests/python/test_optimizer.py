@@ -4,7 +4,8 @@ import pytest
 
 import naught
 from naught import nn
-from naught.optimizer import SGD
+from naught.optimizer import SGD, Adam, AdamW
+from naught.regularizer import L1Decay
 
 
 def with_gradient(value=2.0, gradient=1.0, **attributes):
@@ -92,8 +93,10 @@ def test_sgd_keeps_no_state():
         (lambda p: SGD("0.1", [p]), TypeError, "learning_rate"),
         (lambda p: SGD(float("nan"), [p]), ValueError, "learning_rate"),
         (lambda p: SGD(0.1, [p], weight_decay=object()), TypeError, "weight_decay"),
-        (lambda p: SGD(0.1, [p], grad_clip=object()), NotImplementedError, "grad_clip"),
-        (lambda p: SGD(0.1, [p], multi_precision=True), NotImplementedError, "multi_precision"),
+        (lambda p: SGD(0.1, [p], grad_clip=object()), TypeError, "grad_clip"),
+        (lambda p: Adam(0.1, 1.0, parameters=[p]), ValueError, "beta1"),
+        (lambda p: Adam(parameters=[{"params": [p], "epsilon": -1}]), ValueError, "epsilon"),
+        (lambda p: AdamW(parameters=[p], weight_decay=L1Decay(1)), TypeError, "weight_decay"),
         (lambda p: SGD(0.1, [{"params": [p], "lr": 1.0}]), ValueError, "'lr'"),
         (lambda p: SGD(0.1, [{"weights": [p]}]), TypeError, "'params'"),
         (lambda p: SGD(0.1, [{"params": [p]}, {"params": [p]}]), ValueError, "more than one"),

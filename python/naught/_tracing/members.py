@@ -252,6 +252,5 @@ def _grad(
     return tracer.call("gradients", outputs, inputs, seeds, *flags, barriers or [])
 
 
-HOOKS["sgd_step"] = lambda tracer, _, *arguments: tracer.call("sgd_step", *arguments)
 HOOKS["attribute"] = lambda tracer, _, owner, name: tracer.attribute(owner, name)
 HOOKS["make_parameter"] = lambda tracer, *arguments: tracer.make_parameter(*arguments)

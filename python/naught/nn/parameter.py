@@ -9,6 +9,7 @@ from naught._C import Tensor
 from naught._dtypes import DTypeLike
 from naught.device.places import PlaceLike
 from naught.nn.initializer import Constant, Initializer, XavierUniform
+from naught.regularizer import WeightDecayRegularizer
 from naught.utils import unique_name
 
 
@@ -20,6 +21,7 @@ class Parameter(Tensor):
 
     persistable = True
     need_clip = True
+    regularizer: WeightDecayRegularizer | None = None
     do_model_average = True
 
     def __init__(
@@ -48,7 +50,7 @@ class Parameter(Tensor):
 class ParamAttr:
     """How to make a parameter. `learning_rate` multiplies the optimizer's.
 
-    `do_model_average` and `need_clip` become attributes of the parameter.
+    `regularizer`, `do_model_average` and `need_clip` become attributes of the parameter.
     """
 
     def __init__(
@@ -56,20 +58,17 @@ class ParamAttr:
         name: str | None = None,
         initializer: Initializer | None = None,
         learning_rate: float = 1.0,
-        regularizer: None = None,
+        regularizer: WeightDecayRegularizer | None = None,
         trainable: bool = True,
         do_model_average: bool = True,
         need_clip: bool = True,
     ) -> None:
-        if regularizer is not None:
-            raise NotImplementedError(
-                "ParamAttr: regularizer is not supported; give the optimizer a weight_decay"
-            )
         if name == "":
             raise ValueError("ParamAttr: name cannot be empty")
         self.name = name
         self.initializer = initializer
         self.learning_rate = learning_rate
+        self.regularizer = regularizer
         self.trainable = trainable
         self.do_model_average = do_model_average
         self.need_clip = need_clip
@@ -82,6 +81,7 @@ _ATTR_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "name": ((str, type(None)), "a string"),
     "initializer": ((Initializer, type(None)), "an Initializer"),
     "learning_rate": ((int, float), "a number"),
+    "regularizer": ((WeightDecayRegularizer, type(None)), "an L1Decay or an L2Decay"),
     "trainable": ((bool,), "a bool"),
     "do_model_average": ((bool,), "a bool"),
     "need_clip": ((bool,), "a bool"),
@@ -129,6 +129,7 @@ def make_parameter(
         parameter = Parameter(_ops.empty(shape, dtype, device=device), attr.trainable, name=name)
         parameter.optimize_attr["learning_rate"] = attr.learning_rate
         parameter.do_model_average = attr.do_model_average
+        parameter.regularizer = attr.regularizer
         parameter.need_clip = attr.need_clip
         return parameter
 

@@ -6,6 +6,8 @@ from itertools import accumulate
 from naught import _ops
 from naught._C import Tensor
 from naught.autograd.grad_mode import no_grad
+from naught.nn.clip import clip_grad_norm_ as clip_grad_norm_
+from naught.nn.clip import clip_grad_value_ as clip_grad_value_
 
 
 def _as_list(parameters: Iterable[Tensor], caller: str) -> list[Tensor]:

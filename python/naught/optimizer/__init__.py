@@ -1,6 +1,24 @@
 """Rules that update parameters from their gradients."""
 
+from naught.optimizer import lr
+from naught.optimizer.adam import Adam, Adamax, AdamW, Lamb, NAdam, RAdam
+from naught.optimizer.descent import ASGD, SGD, Adadelta, Adagrad, Momentum, RMSProp, Rprop
 from naught.optimizer.optimizer import Optimizer
-from naught.optimizer.sgd import SGD
 
-__all__ = ["SGD", "Optimizer"]
+__all__ = [
+    "ASGD",
+    "SGD",
+    "Adadelta",
+    "Adagrad",
+    "Adam",
+    "AdamW",
+    "Adamax",
+    "Lamb",
+    "Momentum",
+    "NAdam",
+    "Optimizer",
+    "RAdam",
+    "RMSProp",
+    "Rprop",
+    "lr",
+]

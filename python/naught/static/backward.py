@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from naught._C import Tensor
 from naught.autograd.gradients import Seeds, Tensors, grad
-from naught.static.program import Program, current_tracer, default_main_program
+from naught.optimizer import Optimizer
+from naught.static.program import (
+    Program,
+    current_tracer,
+    default_main_program,
+    default_startup_program,
+)
 
 
 def _variables(given: Iterable[Tensor | str] | None) -> list[Tensor]:
@@ -70,16 +75,21 @@ def append_update(
     startup_program: Program | None,
     parameters: Iterable[Tensor | str] | None,
     no_grad_set: Iterable[Tensor | str] | None,
-    step: Callable[[list[Tensor]], Any],
+    optimizer: Optimizer,
 ) -> list[tuple[Tensor, Tensor]]:
-    """What `Optimizer.minimize` adds: the backward pass, and `step` on the parameters."""
+    """What `Optimizer.minimize` adds: the backward pass, and a step on the parameters."""
     if not isinstance(startup_program, Program | None):
         raise TypeError("minimize: startup_program must be a Program")
     pairs = append_backward(loss, parameters, no_grad_set)
     with _training("minimize"):
         for parameter, gradient in pairs:
             parameter.grad = gradient
-        step([parameter for parameter, _ in pairs])
+        optimizer._run(optimizer._plan(parameter for parameter, _ in pairs))
         for parameter, _ in pairs:
             parameter.grad = None
+    state = optimizer._state
+    current_tracer("minimize").optimizer_states.append(state)
+    (startup_program or default_startup_program()).initializers.append(
+        (loss, lambda _: state.reset())
+    )
     return pairs

@@ -20,15 +20,20 @@ def _check_executor(caller: str, executor: object) -> None:
         raise TypeError(f"{caller}: executor must be an Executor, not {type(executor).__name__}")
 
 
-def _parameters_file(model_path: Path) -> str:
-    return os.fspath(model_path).removesuffix(".pdparams") + ".pdparams"
+def _files(model_path: Path) -> dict[str, str]:
+    """For each mode of `Program.state_dict`."""
+    stem = os.fspath(model_path).removesuffix(".pdparams").removesuffix(".pdopt")
+    return {"param": f"{stem}.pdparams", "opt": f"{stem}.pdopt"}
 
 
 def save(program: Program, model_path: Path, protocol: int = 4, **configs: Any) -> None:
-    """Writes the parameters by name to `model_path` with ".pdparams" added, as Paddle does."""
+    """Writes the parameters by name to `model_path` with ".pdparams" added, as Paddle does, and the
+    optimizers' state, if there is any, with ".pdopt"."""
     refuse_options("static.save", configs)
-    arrays = {name: tensor.numpy() for name, tensor in program.state_dict().items()}
-    _pickles.write(_parameters_file(model_path), arrays, protocol)
+    for mode, path in _files(model_path).items():
+        arrays = {name: tensor.numpy() for name, tensor in program.state_dict(mode).items()}
+        if arrays or mode == "param":
+            _pickles.write(path, arrays, protocol)
 
 
 def load(
@@ -37,16 +42,22 @@ def load(
     executor: Executor | None = None,
     var_list: Sequence[Tensor] | None = None,
 ) -> None:
-    """Reads the parameters, or those in `var_list`, from what `save` wrote. They stay on their
-    device until an executor runs the program. No code from the file is run."""
+    """Reads the parameters and the optimizers' state, or what is in `var_list`, from what `save`
+    wrote. They stay on their device until an executor runs the program. No code from the files is
+    run."""
     if executor is not None:
         _check_executor("static.load", executor)
-    path = _parameters_file(model_path)
-    arrays = _pickles.read(path)
-    names = [each.name for each in (program.all_parameters() if var_list is None else var_list)]
-    if missing := [name for name in names if not isinstance(arrays, dict) or name not in arrays]:
-        raise ValueError(f"static.load: {path!r} has no {missing}")
-    program.set_state_dict({name: arrays[name] for name in names})
+    chosen = program.state_dict().keys() if var_list is None else {each.name for each in var_list}
+    values: dict[str, Any] = {}
+    for mode, path in _files(model_path).items():
+        names = [name for name in program.state_dict(mode) if name in chosen]
+        arrays = _pickles.read(path) if names or mode == "param" else {}
+        if missing := [key for key in names if not isinstance(arrays, dict) or key not in arrays]:
+            raise ValueError(f"static.load: {path!r} has no {missing}")
+        values |= {name: arrays[name] for name in names}
+    if unknown := chosen - values.keys():
+        raise ValueError(f"static.load: the program has no {sorted(unknown)}")
+    program.set_state_dict(values)
 
 
 def save_inference_model(
@@ -68,7 +79,7 @@ def save_inference_model(
         raise ValueError("save_inference_model: feed_vars must come from the program's static.data")
     with tracing(None):
         inputs = [(feed.name, feed) for feed in feeds]
-        state = {name.replace(".", "_"): each for name, each in tested.state_dict().items()}
+        state = {name.replace(".", "_"): each for name, each in tested.state_dict("param").items()}
         nesting = to_text(flatten(fetches[0] if len(fetches) == 1 else fetches, []))
         write_model(path_prefix, tested.tracer, inputs, fetches, state, nesting)
 

@@ -14,6 +14,7 @@ from naught._tensor_methods import as_value_for
 from naught._tracing.symbol import Symbol
 from naught._tracing.tracer import Tracer, Variable, tracing
 from naught.framework import in_dynamic_mode
+from naught.optimizer._state import State
 from naught.static.input_spec import InputSpec
 from naught.utils import unique_name
 
@@ -28,6 +29,7 @@ class ProgramTracer(Tracer):
         self.variables: list[Tensor] = []
         self.feeds: dict[str, tuple[InputSpec, Tensor]] = {}
         self.parameters: list[Tensor] = []
+        self.optimizer_states: list[State] = []
 
     def fork(self) -> ProgramTracer:
         """A copy that knows the same variables."""
@@ -143,11 +145,14 @@ class Program:
         return twin
 
     def state_dict(self, mode: str = "all", scope: None = None) -> dict[str, Tensor]:
-        """The parameters by name; none for the mode "opt", as SGD keeps no state."""
+        """By name, the parameters ("param"), the optimizers' state ("opt"), or both."""
         refuse_scope("state_dict", scope)
         if mode not in ("all", "param", "opt"):
             raise ValueError(f"state_dict: mode must be 'all', 'param' or 'opt', not {mode!r}")
-        return {} if mode == "opt" else {each.name: each for each in self.tracer.parameters}
+        named = {} if mode == "opt" else {each.name: each for each in self.tracer.parameters}
+        for state in () if mode == "param" else self.tracer.optimizer_states:
+            named |= state.named()
+        return named
 
     def set_state_dict(self, state_dict: Mapping[str, Any], scope: None = None) -> None:
         """Copies in tensors or arrays. If one does not fit, or names no parameter, none is."""

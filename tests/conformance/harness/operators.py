@@ -4,7 +4,8 @@ from functools import reduce
 
 from naught import _C
 
-OPERATORS = {operator.key: operator for operator in _C.operators}
+# The optimizers' operators work on gradients and state, and are tested in tests/python.
+OPERATORS = {each.key: each for each in _C.operators if "stateful" not in each.forms}
 # A key wins over another operator's Python name.
 _BY_NAME = {operator.__name__: operator for operator in _C.operators} | OPERATORS
 
