@@ -24,6 +24,7 @@ Evaluator::Evaluator(const Schedule& schedule, const Plan& plan, int output_coun
   }
   for (int i = 0; i < std::ssize(schedule.inputs); ++i) {
     tracks_.emplace_back(plan, output_count + i, schedule.inputs[i].element_size);
+    packed_[i].first = nullptr;
     if (tracks_[output_count + i].is_constant()) fetch(i, 0, 1);
   }
   if (schedule.body > 0) run(0, schedule.body, kGroup, nullptr);
@@ -41,6 +42,10 @@ inline void Evaluator::fetch(int input, int64_t start, int64_t count) {
   const bool varying = track.stride() != 0 || left < count;
   registers_[input] = {packed, varying};
   if (!varying) return pack(packed, address, {1, kGroup, 0, 0}, slot.element_size);
+  // A row that is repeated, such as a bias, is often still there from the block before.
+  Packed& held = packed_[input];
+  if (track.repeats_one_row() && held.first == address && held.count >= count) return;
+  held = {address, count};
   track.for_each_patch(start, count, [&](const std::byte* from, const Patch& patch, int64_t done) {
     pack(packed + done, from, patch, slot.element_size);
   });

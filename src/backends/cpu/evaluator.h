@@ -23,6 +23,11 @@ class Evaluator {
     const void* data;
     bool varying;
   };
+  /// What an input's scratch memory holds.
+  struct Packed {
+    const std::byte* first;
+    int64_t count;
+  };
   struct Ahead {
     const std::byte* next;
     int64_t element_size;
@@ -47,6 +52,7 @@ class Evaluator {
   SmallVector<Track, 6> tracks_;
   SmallVector<Ahead, 4> ahead_;
   Register* registers_;
+  std::array<Packed, kMaxOperands> packed_;
 };
 
 }  // namespace naught::cpu

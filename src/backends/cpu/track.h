@@ -12,6 +12,7 @@ class Track {
 
   /// Whether every position is the same element.
   bool is_constant() const { return rank_ == 1 && strides_[0] == 0; }
+  bool repeats_one_row() const { return rank_ == 2 && strides_[0] == 0; }
   int64_t stride() const { return strides_[rank_ - 1]; }
   /// The element at `position`, and the elements from there to the end of its row.
   std::pair<std::byte*, int64_t> locate(int64_t position) const;
