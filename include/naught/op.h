@@ -62,7 +62,7 @@ enum Form : unsigned {
 
   /// It is only `map` and `reduce` over its arguments, and reads no size, so it can be fused.
   kFusible = 1U << 24,
-  /// Likewise, as one `map` whose operands are its arguments, unread and in order.
+  /// Likewise, and it passes on a number that it gets as an Operand without looking at it.
   kFormula = 1U << 25 | kFusible,
   /// The number of its results, or their rank, can change with the sizes.
   kVariable = 1U << 26,

@@ -1,7 +1,7 @@
 #include "graphs.h"
 
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/optional.h>
+
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
@@ -22,20 +22,11 @@ using graph::Executable;
 using io::SavedModel;
 using Weights = std::vector<std::tuple<std::string, std::string, Tensor>>;
 
-/// The results; or, where a check tells that another trace is needed, its number and what it found.
-nb::object run(const Executable& self, const nb::list& inputs, std::optional<Place> place) {
-  SmallVector<graph::Datum, 16> data;
-  for (const nb::handle input : inputs) data.emplace_back(datum_from(input));
-  std::optional<DeviceGuard> device;
-  if (place) device.emplace(*place);
-  try {
-    nb::list results;
-    for (const graph::Datum& result : self.run(data)) results.append(to_python(result));
-    return results;
-  } catch (const graph::Miss& miss) {
-    if (miss.check < 0) throw;
-    return nb::make_tuple(miss.check, to_python(miss.found));
-  }
+nb::object run_on(const Executable& self, const nb::list& inputs, Place place) {
+  std::vector<graph::Datum> data;
+  for (const nb::handle input : inputs) data.push_back(datum_from(input));
+  const DeviceGuard device(place);
+  return run_graph(self, data);
 }
 
 void bind_models(nb::module_& module) {
@@ -52,6 +43,9 @@ void bind_models(nb::module_& module) {
   nb::class_<SavedModel>(module, "SavedModel")
       .def_prop_ro("executable", [](const SavedModel& self) { return self.executable; })
       .def_ro("structure", &SavedModel::structure)
+      .def_prop_ro(
+          "result_count",
+          [](const SavedModel& self) { return self.executable->graph().body.results.size(); })
       .def("inputs",
            [](const SavedModel& self) {
              nb::list specs;
@@ -97,10 +91,18 @@ nb::object to_python(const graph::Datum& datum) {
   return tensor->defined() ? wrap(*tensor) : nb::none();
 }
 
+nb::object run_graph(const Executable& executable, std::span<const graph::Datum> inputs) try {
+  nb::list results;
+  for (const graph::Datum& result : executable.run(inputs)) results.append(to_python(result));
+  return results;
+} catch (const graph::Miss& miss) {
+  if (miss.check < 0) throw;
+  return nb::make_tuple(miss.check, to_python(miss.found));
+}
+
 void bind_graphs(nb::module_& module) {
-  using namespace nb::literals;
   nb::class_<Executable>(module, "Executable")
-      .def("run", run, "inputs"_a, "place"_a = nb::none())
+      .def("run", run_on)
       .def_prop_ro("differentiates", &Executable::differentiates)
       .def_prop_ro("step_count", &Executable::step_count)
       .def("__str__", [](const Executable& self) { return listing(self.graph()); });

@@ -7,6 +7,17 @@
 
 namespace naught::python {
 
+namespace {
+
+/// A message may quote bytes of a damaged file.
+void raise_as(PyObject* type, std::string_view message) {
+  const nb::object text =
+      nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "replace"));
+  if (text) PyErr_SetObject(type, text.ptr());
+}
+
+}  // namespace
+
 void raise_current_exception() {
   try {
     throw;
@@ -16,19 +27,19 @@ void raise_current_exception() {
     errno = error.code().value();
     PyErr_SetFromErrnoWithFilename(PyExc_OSError, error.path1().c_str());
   } catch (const graph::ZeroDivisionError& error) {
-    PyErr_SetString(PyExc_ZeroDivisionError, error.what());
+    raise_as(PyExc_ZeroDivisionError, error.what());
   } catch (const ValueError& error) {
-    PyErr_SetString(PyExc_ValueError, error.what());
+    raise_as(PyExc_ValueError, error.what());
   } catch (const TypeError& error) {
-    PyErr_SetString(PyExc_TypeError, error.what());
+    raise_as(PyExc_TypeError, error.what());
   } catch (const IndexError& error) {
-    PyErr_SetString(PyExc_IndexError, error.what());
+    raise_as(PyExc_IndexError, error.what());
   } catch (const MemoryError& error) {
-    PyErr_SetString(PyExc_MemoryError, error.what());
+    raise_as(PyExc_MemoryError, error.what());
   } catch (const std::bad_alloc&) {
     PyErr_Format(PyExc_MemoryError, "out of memory");
   } catch (const std::exception& error) {
-    PyErr_SetString(PyExc_RuntimeError, error.what());
+    raise_as(PyExc_RuntimeError, error.what());
   }
 }
 
@@ -52,6 +63,12 @@ NB_MODULE(_C, module) {
   LongCall::install({
       .leave = []() -> void* { return PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr; },
       .reenter = [](void* state) { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); },
+      .poll =
+          [] {
+            if (PyGILState_Check() == 0) return;
+            { const LongCall others_may_run; }
+            if (PyErr_CheckSignals() != 0) nb::raise_python_error();
+          },
   });
 
   module.attr("__version__") = NAUGHT_VERSION;
@@ -64,6 +81,6 @@ NB_MODULE(_C, module) {
   bind_devices(module);
   bind_graphs(module);
   bind_recorder(module);
-  bind_watch(module);
+  bind_replay(module);
   bind_tracing(module);
 }

@@ -84,8 +84,8 @@ nb::list record(Recorder& self, std::string_view key, const nb::dict& given,
 nb::list record_control(Recorder& self, std::string_view key, const Ids& inputs,
                         std::vector<graph::Block> blocks, const std::map<Id, Tensor>& tensors) {
   graph::Statement statement{.op = &operator_named(key), .blocks = std::move(blocks)};
-  statement.arguments.push_back(key == "cond" ? Argument(Scalar(false))
-                                              : std::vector<Tensor>(inputs.size()));
+  statement.arguments.push_back(key == "branch" ? Argument(Scalar(false))
+                                                : std::vector<Tensor>(inputs.size()));
   for (int k = 0; k < std::ssize(inputs); ++k) statement.bindings.push_back({0, k, inputs[k]});
   return to_python(self.record_control(std::move(statement), tensors));
 }
@@ -116,7 +116,7 @@ void bind_journal(nb::module_& module) {
 void bind_recorder(nb::module_& module) {
   using namespace nb::literals;
   bind_journal(module);
-  module.attr("TRIAL_SIZE") = graph::kTrialSizes[0];
+  module.attr("TRIAL_SIZE") = graph::kTrialSize;
   module.def("describe_operator", describe_operator);
   const nb::class_<graph::Block> block(module, "Block");
   nb::class_<Recorder>(module, "Recorder")

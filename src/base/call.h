@@ -45,8 +45,15 @@ class LongCall {
   struct Hooks {
     void* (*leave)() = nullptr;
     void (*reenter)(void*) = nullptr;
+    /// Throws if the user has asked to stop.
+    void (*poll)() = nullptr;
   };
   static void install(Hooks hooks);
+
+  /// For each turn of a loop that may never end.
+  static void poll() {
+    if (hooks_.poll != nullptr) hooks_.poll();
+  }
 
   /// For waiting.
   LongCall() : state_(leave()) {}

@@ -9,7 +9,7 @@ namespace naught {
 /// have no data. That is how graphs learn shapes and dtypes with no rule written for any operator.
 class Rehearsal {
  public:
-  /// `size` stands in for every size that depends on data.
+  /// `size` stands in for every size that depends on data. -1 suspends a rehearsal instead.
   explicit Rehearsal(int64_t size) : previous_(std::exchange(size_, size)) {}
   Rehearsal(const Rehearsal&) = delete;
   Rehearsal& operator=(const Rehearsal&) = delete;

@@ -63,6 +63,11 @@ class Engine {
     }
   }
 
+  Tensor take_total(const Edge& edge) {
+    const auto found = waiting_.find(edge.node->sequence);
+    return found == waiting_.end() ? Tensor() : std::move(found->second.grads[edge.output]);
+  }
+
   /// Undefined if nothing reached it.
   Tensor collected(const Tensor& target) const {
     const Edge& edge = history_of(target);
@@ -122,7 +127,7 @@ class Engine {
   void visit(const std::shared_ptr<Node>& node, std::span<Tensor> grads) {
     if (journal_ != nullptr && !is_repeatable(*node)) journal_->note_irreversible();
     if (node->observers) notify(*node->observers, grads);
-    Backward step(node, grads);
+    Backward step(*this, node, grads);
     for (size_t i = 0; i < node->edges.size(); ++i) step.wanted_[i] = follows(node->edges[i]);
     if (aimed_) {
       for (int output = 0; output < node->output_count; ++output) {
@@ -148,6 +153,10 @@ class Engine {
   std::vector<Key> barriers_;
   std::map<Key, Tensor> collected_;
 };
+
+Tensor Backward::take_total(size_t input) {
+  return is_grad_enabled() ? Tensor() : engine_.take_total(node_->edges[input]);
+}
 
 void Tensor::backward(const std::optional<Tensor>& grad_tensor, bool retain_graph) const {
   const Call call;

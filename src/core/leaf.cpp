@@ -8,12 +8,6 @@
 namespace naught {
 namespace {
 
-bool is_exclusive(const Tensor& tensor) {
-  const Array& array = array_of(tensor);
-  return tensor.impl().use_count() == 1 && array.storage.use_count() == 1 &&
-         array.storage->bytes() == tensor.numel() * size_of(array.dtype) && array.is_contiguous();
-}
-
 Leaf& leaf_of(const Tensor& tensor) {
   TensorImpl& impl = impl_of(tensor);
   if (!impl.leaf) impl.leaf = std::make_shared<Leaf>();
@@ -27,6 +21,12 @@ const Edge& observed_history(const Tensor& tensor) {
 }
 
 }  // namespace
+
+bool is_exclusive(const Tensor& tensor) {
+  const Array& array = array_of(tensor);
+  return tensor.impl().use_count() == 1 && array.storage.use_count() == 1 &&
+         array.storage->bytes() == tensor.numel() * size_of(array.dtype) && array.is_contiguous();
+}
 
 Tensor exclusive(Tensor gradient) {
   return is_exclusive(gradient) ? std::move(gradient) : copy(gradient, gradient.dtype());
@@ -59,11 +59,13 @@ std::unique_lock<std::mutex> Leaf::lock() {
     lock.lock();
   }
   if (Journal* journal = Journal::current()) {
-    journal->on_undo([leaf = shared_from_this(), gradient = gradient_, zero = zero_] {
-      const auto held = leaf->lock();
-      leaf->gradient_ = gradient;
-      leaf->zero_ = zero;
-    });
+    journal->on_undo(
+        [leaf = shared_from_this(), gradient = gradient_, sparse = sparse_, zero = zero_] {
+          const auto held = leaf->lock();
+          leaf->gradient_ = gradient;
+          leaf->sparse_ = sparse;
+          leaf->zero_ = zero;
+        });
   }
   return lock;
 }

@@ -33,6 +33,8 @@ class Leaf final : public Node, public std::enable_shared_from_this<Leaf> {
   bool zero_ = false;
 };
 
+/// Whether it is contiguous, and nothing else can see its memory.
+bool is_exclusive(const Tensor& tensor);
 /// `gradient` in memory of its own, contiguous; a copy only if need be.
 Tensor exclusive(Tensor gradient);
 /// total += gradient; an undefined total counts as zero.

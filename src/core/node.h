@@ -16,6 +16,7 @@ struct Operands : std::span<const Operand> {
 };
 
 class Backward;
+class Engine;
 
 /// One operation in the autograd graph.
 class Node {
@@ -72,8 +73,12 @@ class Node {
 /// One node's turn in a backward pass.
 class Backward {
  public:
-  Backward(const std::shared_ptr<Node>& node, std::span<Tensor> grads)
-      : node_(node), grads_(grads), wanted_(node->edges.size()), results_(node->edges.size()) {}
+  Backward(Engine& engine, const std::shared_ptr<Node>& node, std::span<Tensor> grads)
+      : engine_(engine),
+        node_(node),
+        grads_(grads),
+        wanted_(node->edges.size()),
+        results_(node->edges.size()) {}
 
   /// Of a node's several outputs, those that nothing flowed into have an undefined gradient.
   const Tensor& grad(int output = 0) const { return grads_[output]; }
@@ -84,8 +89,14 @@ class Backward {
   bool wants(size_t input) const { return wanted_[input]; }
   void give(size_t input, Tensor gradient) { results_[input] = std::move(gradient); }
 
+  /// Takes what other nodes have given for the input so far, which this one must then include in
+  /// what it gives. That saves a pass. Undefined if there is none, or autograd is recording.
+  Tensor take_total(size_t input);
+
  private:
   friend class Engine;
+
+  Engine& engine_;
 
   const std::shared_ptr<Node>& node_;
   std::span<Tensor> grads_;

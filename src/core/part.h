@@ -24,7 +24,7 @@ Tensor part_of(const Tensor& x, const CutLayout& cut) {
   Tensor part = view_of(x, cut(array_of(x)));
   if (is_recording({x})) {
     record(part, {x}, [window = window_on(x.shape(), cut)](Backward& step) {
-      step.give(0, embed(step.grad(), window));
+      step.give(0, embed(step.grad(), window, step.take_total(0)));
     });
   }
   return part;

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "core/leaf.h"
 #include "core/map.h"
 #include "core/views.h"
 #include "expr/derivative.h"
@@ -122,16 +123,28 @@ class ProgramNode final : public Node {
     return reshaped(tensor, reduced_shape(space_.shape, reduction_->axes, true));
   }
 
-  /// Several full-size gradients from one pass.
-  void give_together(Backward& step, uint32_t inputs, Operands operands) const {
-    const Program& program = derivative(program_, inputs, seed_);
+  /// Several full-size gradients from one pass, which also adds them to the totals so far.
+  void give_together(Backward& step, uint32_t inputs, SmallVector<Operand, 8>& operands) const {
+    const auto source_of = [&](uint32_t bits) {
+      return program_.inputs[std::countr_zero(bits)].source;
+    };
+    const bool has_room = operands.size() + 2 * std::popcount(inputs) <= kMaxOperands;
+    SmallVector<Tensor, kMaxOperands> totals;  // Never grows, so the operands stay valid.
     SmallVector<Tensor, 4> results;
-    for (const expr::Output& output : program.outputs) {
-      results.emplace_back(make_tensor(*space_.backend, space_.shape, output.dtype));
+    uint32_t added = 0;
+    for (uint32_t left = inputs; left != 0; left &= left - 1) {
+      Tensor total = has_room ? step.take_total(source_of(left)) : Tensor();
+      const bool is_reused = total.defined() && is_exclusive(total);
+      results.emplace_back(
+          is_reused ? total
+                    : make_tensor(*space_.backend, space_.shape, slots_[source_of(left)].dtype));
+      if (!total.defined()) continue;
+      added |= left & -left;
+      operands.emplace_back(totals.emplace_back(std::move(total)));
     }
-    launch_map(program, space_, operands, results);
+    launch_map(derivative(program_, inputs, seed_, added), space_, operands, results);
     for (Tensor& result : results) {
-      step.give(program_.inputs[std::countr_zero(inputs)].source, std::move(result));
+      step.give(source_of(inputs), std::move(result));
       inputs &= inputs - 1;
     }
   }

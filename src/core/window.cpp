@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "base/element.h"
+#include "core/leaf.h"
 #include "core/map.h"
 
 namespace naught {
@@ -86,18 +87,21 @@ Tensor read_window(const Tensor& whole, const Window& window) {
   return part;
 }
 
-Tensor embed(const Tensor& part, const Window& window) {
+Tensor embed(const Tensor& part, const Window& window, Tensor total) {
   // Along an expanded axis many gradients meet in one element.
   const Layout distinct = without_expansion(window.part);
   const bool overlaps = distinct.may_repeat_elements();
   if (const DType wide = computed_as(part.dtype()); overlaps && wide != part.dtype()) {
-    return convert(embed(convert(part, wide), window), part.dtype());
+    return convert(
+        embed(convert(part, wide), window, total.defined() ? convert(total, wide) : total),
+        part.dtype());
   }
-  Tensor whole = laid_out(0, part, window);
+  const bool adds = overlaps || total.defined();
+  Tensor whole = total.defined() ? exclusive(std::move(total)) : laid_out(0, part, window);
   {
     const NoGrad no_grad;
     const Tensor terms = sum_to(part, distinct.shape);
-    if (overlaps) {
+    if (adds) {
       add_overlapping(seen_as(whole, distinct), terms);
     } else {
       map_into(seen_as(whole, distinct), kIdentity, {terms});

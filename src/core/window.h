@@ -22,7 +22,8 @@ Layout without_expansion(Layout layout);
 Tensor read_window(const Tensor& whole, const Window& window);
 
 /// The gradient of `read_window`: zeros, with `part` added in.
-Tensor embed(const Tensor& part, const Window& window);
+/// A `total`, for a window on a row-major whole and under NoGrad, takes the place of the zeros.
+Tensor embed(const Tensor& part, const Window& window, Tensor total = {});
 
 /// A copy of `whole` with zeros in the window.
 Tensor blank(const Tensor& whole, const Window& window);

@@ -22,9 +22,10 @@ const bool kPoison = [] {
 std::atomic<uint64_t> Storage::epochs_ = 0;
 
 Storage::Storage(Backend& backend, int64_t bytes)
-    : backend_(backend), buffer_(nullptr), bytes_(Rehearsal::active() ? kBlank : bytes) {
-  if (bytes_ > 0) buffer_ = backend.allocate(bytes);
-  if (kPoison && bytes_ > 0) backend.fill_bytes(buffer_, 0xff, bytes);
+    : backend_(backend), buffer_(nullptr), bytes_(bytes), blank_(Rehearsal::active()) {
+  if (bytes == 0 || blank_) return;
+  buffer_ = backend.allocate(bytes);
+  if (kPoison) backend.fill_bytes(buffer_, 0xff, bytes);
 }
 
 Storage::Storage(Backend& backend, void* buffer, std::shared_ptr<void> owner, bool writable)
@@ -35,7 +36,7 @@ Storage::Storage(Backend& backend, void* buffer, std::shared_ptr<void> owner, bo
       writable_(writable) {}
 
 Storage::~Storage() {
-  if (bytes_ > 0) backend_.release(buffer_, bytes_);
+  if (bytes_ > 0 && !blank_) backend_.release(buffer_, bytes_);
 }
 
 void Storage::refuse_blank() {

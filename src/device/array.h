@@ -38,7 +38,7 @@ class Storage {
   bool writable() const { return writable_; }
   bool borrowed() const { return bytes_ == kBorrowed; }
   int64_t bytes() const { return bytes_; }
-  bool blank() const { return bytes_ == kBlank; }
+  bool blank() const { return blank_; }
   [[noreturn]] static void refuse_blank();
 
   /// Returns a number above the `epoch` of every storage so far, and above that of no later one.
@@ -51,7 +51,7 @@ class Storage {
 
  private:
   static constexpr int64_t kBorrowed = -1;
-  static constexpr int64_t kBlank = -2;
+
   static std::atomic<uint64_t> epochs_;
 
   Backend& backend_;
@@ -61,6 +61,7 @@ class Storage {
   std::atomic<uint64_t> version_ = 0;
   uint64_t epoch_ = epochs_.load(std::memory_order_relaxed);
   bool writable_ = true;
+  bool blank_ = false;
 };
 
 /// Where each element lies in a storage, counted in elements.

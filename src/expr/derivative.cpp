@@ -107,7 +107,7 @@ Value reaches(const Value& value, const Value& extremum) {
   return (value == extremum) | is_nan(value);
 }
 
-Program differentiate(const Program& program, uint32_t wanted, Seed seed) {
+Program differentiate(const Program& program, uint32_t wanted, Seed seed, uint32_t added) {
   Builder builder;
   const std::vector<Value> values = builder.replay(program);
   const Output& output = program.outputs[0];
@@ -151,16 +151,18 @@ Program differentiate(const Program& program, uint32_t wanted, Seed seed) {
     const DType dtype = program.inputs[i].dtype;
     const Value zero = builder.constant(0, real_of(computed_as(dtype)));
     const auto part = [&](int p) { return gradients[i][p].is_literal() ? zero : gradients[i][p]; };
-    results.emplace_back(is_complex(dtype) ? make_complex(part(0), part(1)) : part(0), dtype);
+    const Value gradient = is_complex(dtype) ? make_complex(part(0), part(1)) : part(0);
+    results.emplace_back((added >> i & 1) != 0 ? builder.input(dtype) + gradient : gradient, dtype);
   }
   return builder.finish(results);
 }
 
 }  // namespace
 
-const Program& derivative(const Program& program, uint32_t wanted, Seed seed) {
-  return program.derived.get(uint64_t{wanted} << 8 | static_cast<uint64_t>(seed),
-                             [&] { return differentiate(program, wanted, seed); });
+const Program& derivative(const Program& program, uint32_t wanted, Seed seed, uint32_t added) {
+  return program.derived.get(
+      uint64_t{added} << 36 | uint64_t{wanted} << 8 | static_cast<uint64_t>(seed),
+      [&] { return differentiate(program, wanted, seed, added); });
 }
 
 const Program& ties(const Program& program) {

@@ -16,7 +16,8 @@ enum class Seed : uint8_t {
 
 /// The vector-Jacobian product: an output for each input whose bit is set in `wanted`. A complex
 /// number's gradient holds those of its two parts.
-const Program& derivative(const Program& program, uint32_t wanted, Seed seed);
+/// Each whose bit is also set in `added` has one more extra input, to which it is added.
+const Program& derivative(const Program& program, uint32_t wanted, Seed seed, uint32_t added = 0);
 
 /// Extra input: an extremum of the output. Gives 1 for each element that reaches it.
 const Program& ties(const Program& program);

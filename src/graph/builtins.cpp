@@ -31,6 +31,7 @@ Tensor overwrite(const Tensor& x, const Tensor& value) {
 
 void overwrite_with_number(Tensor x, Scalar value) { naught::overwrite(x, value); }
 
+Tensor itself(const Tensor& x) { return x; }
 Tensor detach(const Tensor& x) { return x.detach(); }
 
 Tensor to_place(const Tensor& x, std::optional<std::string_view> place) {
@@ -45,12 +46,15 @@ void run_backward(const std::vector<Tensor>& tensors, const std::vector<Tensor>&
 std::vector<Tensor> gradients(const std::vector<Tensor>& outputs, const std::vector<Tensor>& inputs,
                               const std::vector<Tensor>& seeds, bool retain_graph,
                               bool create_graph, bool allow_unused,
-                              const std::vector<Tensor>& barriers) {
+                              const std::vector<Tensor>& barriers, bool fills) {
   std::vector<Tensor> found;
   for (const auto& each :
        grad(outputs, inputs,
             {optional(seeds), retain_graph, create_graph, allow_unused, barriers})) {
-    found.push_back(each.value_or(Tensor()));
+    const Tensor& input = inputs[found.size()];
+    const bool is_zero = !each && fills && !Rehearsal::active();
+    found.push_back(is_zero ? filled(input.shape(), 0, input.dtype(), input.place())
+                            : each.value_or(Tensor()));
   }
   return found;
 }
@@ -75,7 +79,7 @@ Scalar count_axes(const Tensor& x) { return x.ndim(); }
 Scalar item(const Tensor& x) { return x.item(); }
 
 void guard(Scalar /*value*/, Scalar /*expected*/, std::string_view /*origin*/) {}
-void cond(Scalar /*pred*/) {}
+void branch(Scalar /*pred*/) {}
 void while_loop(const std::vector<Tensor>& /*loop_vars*/) {}
 void call(const std::vector<Tensor>& /*inputs*/) {}
 

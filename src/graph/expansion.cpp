@@ -32,7 +32,7 @@ class Listener final : public LaunchListener {
     if (reduction != nullptr) expansion_.reduction = *reduction;
     expansion_.space = space.shape;
     expansion_.instructions += program.code.size();
-    expansion_.is_cheap &= std::ranges::none_of(program.code, is_costly);
+    expansion_.costly_instructions += std::ranges::count_if(program.code, is_costly);
     results_.push_back({result, history_of(result).node});
   }
 
@@ -43,7 +43,7 @@ class Listener final : public LaunchListener {
     for (const auto& [tensor, node] : results_) {
       understood_ &= history_of(tensor).node == node && array_of(tensor).storage->version() == 0;
     }
-    std::ranges::replace(expansion_.space, kTrialSizes[0], kDynamic);
+    std::ranges::replace(expansion_.space, kTrialSize, kDynamic);
     return understood_ ? std::optional(expansion_) : std::nullopt;
   }
 
@@ -85,7 +85,7 @@ std::optional<Expansion> expand(const Graph& graph, const Statement& statement) 
   if (!op.has(kFusible) || op.returns != Returns::tensor || !one_result || statement.device)
     return std::nullopt;
 
-  const Rehearsal rehearsal(kTrialSizes[0]);
+  const Rehearsal rehearsal(kTrialSize);
   const GradMode recording(true);
   std::vector<Argument> arguments = statement.arguments;
   std::map<const TensorImpl*, Id> operands;
@@ -105,7 +105,7 @@ std::optional<Expansion> expand(const Graph& graph, const Statement& statement) 
     }
     type.needs_gradient = true;
     type.place = {};
-    const Tensor operand = placeholder(type, kTrialSizes[0]);
+    const Tensor operand = placeholder(type, kTrialSize);
     operands[operand.impl().get()] = value;
     graph::bind(arguments[argument], element, operand);
   }

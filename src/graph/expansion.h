@@ -24,8 +24,8 @@ struct Expansion {
   /// The shape that the last one runs over, as a Type has it.
   Shape space;
   size_t instructions = 0;
-  /// It has nothing like a logarithm or a division, so it costs less than a trip to memory.
-  bool is_cheap = true;
+  /// Those like a logarithm or a division, which cost about as much as reading an operand.
+  size_t costly_instructions = 0;
 };
 
 /// Found by rehearsing the statement. Nothing if it does anything else.

@@ -40,6 +40,7 @@ class Fusion {
     int position;
     std::set<Id> operands{};
     size_t instructions = 0;
+    size_t costly_instructions = 0;
 
     const Member& root() const { return members.front(); }
   };
@@ -70,7 +71,10 @@ class Fusion {
     Growing& group = growing_[index];
     group.members.push_back(member);
     group.takes_gradients |= needs_gradient(*member.statement);
-    group.instructions += member.expansion ? member.expansion->instructions : 0;
+    if (member.expansion) {
+      group.instructions += member.expansion->instructions;
+      group.costly_instructions += member.expansion->costly_instructions;
+    }
     for (const Id value : member.statement->results) group.operands.erase(value);
     for (const Id value : uses_of(*member.statement)) {
       group.operands.insert(value);
@@ -132,8 +136,38 @@ class Fusion {
 
     std::set<Id> operands = group.operands;
     for (const Binding& binding : statement.bindings) operands.insert(binding.value);
+    if (needs_gradient(statement) && !saves_gradient_work(member, group)) return false;
     return operands.size() + group.extra_outputs.size() <= kMaxGroupOperands &&
            group.instructions + member.expansion->instructions <= kMaxGroupInstructions;
+  }
+
+  /// The work of a group's backward pass, in reads of one operand. The gradient of each broadcast
+  /// operand takes a pass of its own over the whole program.
+  size_t gradient_work(const std::set<Id>& operands, const Shape& space, size_t costly) const {
+    size_t passes = 0;
+    bool has_full_size_pass = false;
+    size_t reads = 1 + costly;
+    for (const Id operand : operands) {
+      const Type& type = graph_.types[operand];
+      passes += type.needs_gradient && type.shape != space ? 1 : 0;
+      has_full_size_pass |= type.needs_gradient && type.shape == space;
+      reads += type.is_number ? 0 : 1;
+    }
+    return (passes + (has_full_size_pass ? 1 : 0)) * reads;
+  }
+
+  bool saves_gradient_work(const Group::Member& member, const Growing& group) const {
+    constexpr size_t kStoring = 4;  // A value and its gradient, each written and read.
+    const std::vector<Id> bound = bound_values(*member.statement);
+    const std::set<Id> own(bound.begin(), bound.end());
+    std::set<Id> joined = group.operands;
+    joined.erase(member.statement->results[0]);
+    joined.insert(own.begin(), own.end());
+    const Shape& space = group.root().expansion->space;
+    const size_t costly = member.expansion->costly_instructions;
+    return gradient_work(joined, space, group.costly_instructions + costly) <=
+           gradient_work(group.operands, space, group.costly_instructions) +
+               gradient_work(own, space, costly) + kStoring;
   }
 
   /// Computing it again reads no more memory than reading it would.
@@ -142,7 +176,7 @@ class Fusion {
     for (const Id operand : bound_values(*member.statement)) {
       if (graph_.types[operand].shape == member.expansion->space) full_size.insert(operand);
     }
-    return member.expansion->is_cheap && full_size.size() <= 1;
+    return member.expansion->costly_instructions == 0 && full_size.size() <= 1;
   }
 
   const Graph& graph_;

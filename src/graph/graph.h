@@ -81,6 +81,12 @@ struct Graph {
   bool fuses = true;
 };
 
+/// An undefined tensor stands for None.
+inline bool is_none(const Datum& datum) {
+  const auto* tensor = std::get_if<Tensor>(&datum);
+  return tensor != nullptr && !tensor->defined();
+}
+
 Type type_of(const Datum& datum);
 /// A tensor of the type that has no data, with `size` along each dynamic axis.
 Tensor placeholder(const Type& type, int64_t size);

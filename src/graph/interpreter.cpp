@@ -29,7 +29,7 @@ void check_guard(const Statement& statement, const Frame& frame) {
 }  // namespace
 
 Special special_of(const Statement& statement) {
-  static const std::array kSpecials{find_operator("guard"), find_operator("cond"),
+  static const std::array kSpecials{find_operator("guard"), find_operator("branch"),
                                     find_operator("while_loop"), find_operator("call")};
   const auto* found = std::ranges::find(kSpecials, statement.op);
   return found == kSpecials.end() ? Special::none
@@ -74,10 +74,14 @@ void execute(const Statement& statement, Frame& frame) {
     return;
   }
   std::vector<Datum> data = data_of(std::move(returned));
-  if (data.size() != results.size()) {
-    throw Miss(describe("{} gave {} results where the graph has {}", statement.op->name,
-                        data.size(), results.size()),
-               statement.check, data.size());
+  const auto agrees = [&](const Datum& datum, Id value) {
+    return statement.check < 0 || is_none(datum) == (value == kNoValue);
+  };
+  if (!std::ranges::equal(data, results, agrees)) {
+    const auto count = std::ssize(data) - std::ranges::count_if(data, is_none);
+    throw Miss(describe("{} gave {} results where the graph has {}", statement.op->name, count,
+                        results.size()),
+               statement.check, count);
   }
   for (size_t k = 0; k < data.size(); ++k) {
     if (results[k] != kNoValue) frame[results[k]] = std::move(data[k]);

@@ -24,8 +24,11 @@ struct ZeroDivisionError : ValueError {
 };
 
 /// The statements that are no plain call.
-enum class Special : uint8_t { none, guard, cond, while_loop, call };
+enum class Special : uint8_t { none, guard, branch, while_loop, call };
 Special special_of(const Statement& statement);
+
+/// Whether it exists only in place, and returns its first argument.
+inline bool works_in_place(const Operator& op) { return std::string_view(op.name).ends_with('_'); }
 
 /// Sets the statement's mode of recording, and its device, while it lives.
 class Context {

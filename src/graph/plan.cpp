@@ -79,12 +79,15 @@ std::vector<Datum> Plan::run_control(const Statement& statement, const std::vect
   const Context context(statement);
   Argument argument = Arguments(statement, frame)[0];
   const Special special = special_of(statement);
-  if (special == Special::cond)
+  if (special == Special::branch)
     return blocks[std::get<Scalar>(argument).to_bool() ? 0 : 1].call({}, frame);
   std::vector<Datum> data = data_of(std::move(argument));
   if (special == Special::call) return blocks[0].call(data, frame);
-  while (std::get<Scalar>(blocks[0].call(data, frame)[0]).to_bool())
+  constexpr int64_t kTurnsPerPoll = 256;
+  for (int64_t turn = 1; std::get<Scalar>(blocks[0].call(data, frame)[0]).to_bool(); ++turn) {
     data = blocks[1].call(data, frame);
+    if (turn % kTurnsPerPoll == 0) LongCall::poll();
+  }
   return data;
 }
 

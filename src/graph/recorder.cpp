@@ -13,9 +13,7 @@ namespace {
 std::vector<std::optional<Type>> types_of(const std::vector<Datum>& data) {
   std::vector<std::optional<Type>> types;
   for (const Datum& datum : data) {
-    const auto* tensor = std::get_if<Tensor>(&datum);
-    types.push_back(tensor != nullptr && !tensor->defined() ? std::nullopt
-                                                            : std::optional(type_of(datum)));
+    types.push_back(is_none(datum) ? std::nullopt : std::optional(type_of(datum)));
   }
   return types;
 }
@@ -112,7 +110,10 @@ Recorder::Results Recorder::record(Statement statement, const Tensor& destinatio
         journal.size() > changes || (statement.op->has(kStateful) && data.empty());
   }
   for (const Witness& witness : witnesses) {
-    if (witness.current() != witness.version) statement.writes.push_back(witness.value);
+    // Such an operator may also give its first argument other memory, which no version tells.
+    const bool is_target = &witness == witnesses.data() && works_in_place(*statement.op);
+    if (is_target || witness.current() != witness.version)
+      statement.writes.push_back(witness.value);
   }
   statement.has_effect |= !statement.writes.empty() || special_of(statement) == Special::guard;
 

@@ -7,31 +7,37 @@
 #include "core/journal.h"
 #include "core/map.h"
 #include "graph/interpreter.h"
+#include "naught/ops/arithmetic.h"
+#include "naught/ops/reduction.h"
 
 namespace naught::graph {
 namespace {
-
-bool is_none(const Datum& datum) {
-  const auto* tensor = std::get_if<Tensor>(&datum);
-  return tensor != nullptr && !tensor->defined();
-}
 
 bool same_form(const Datum& a, const Datum& b) {
   if (is_none(a) || is_none(b)) return is_none(a) == is_none(b);
   return type_of(a).shape.rank() == type_of(b).shape.rank();
 }
 
-/// The sizes that a statement's static operands and literal shapes could be asking for.
+/// The sizes that a statement could be asking for: those of its static operands and in its
+/// arguments, and what divides them.
 std::set<int64_t> sizes_named(const Graph& graph, const Statement& statement) {
+  constexpr int64_t kLargestDivisor = 32;
   std::set<int64_t> sizes;
-  for (const Id value : uses_of(statement)) {
+  for (const Id value : uses_of(statement))
     sizes.insert(graph.types[value].shape.begin(), graph.types[value].shape.end());
-  }
   for (const Argument& argument : statement.arguments) {
     if (const auto* shape = std::get_if<Shape>(&argument))
       sizes.insert(shape->begin(), shape->end());
+    if (const auto* list = std::get_if<Integers>(&argument))
+      sizes.insert(list->begin(), list->end());
+    if (carries(argument, Kind::integer)) sizes.insert(std::get<Scalar>(argument).to_int());
   }
   sizes.erase(sizes.begin(), sizes.upper_bound(0));
+  for (const int64_t size : std::set(sizes)) {
+    for (int64_t divisor = 2; divisor <= kLargestDivisor; ++divisor) {
+      if (size % divisor == 0) sizes.insert(size / divisor);
+    }
+  }
   return sizes;
 }
 
@@ -95,9 +101,13 @@ void store(Frame& frame, std::vector<bool>& known, const std::vector<Id>& values
 }  // namespace
 
 Worlds::Worlds(bool sizes_are_real) : sizes_are_real_(sizes_are_real) {
-  for (const int64_t size : std::span(kTrialSizes).first(sizes_are_real ? 2 : kTrialSizes.size())) {
-    worlds_.push_back({size, worlds_.size() % 2 == 1});
-  }
+  worlds_ = {{kTrialSize, false}, {1440, true}};
+  if (sizes_are_real) return;
+  worlds_.insert(worlds_.end(), {{kTrialSize, false, -480, 0},
+                                 {kTrialSize, true, -96, -384},
+                                 {960, false, 96, 384},
+                                 {1, false},
+                                 {0, true}});
 }
 
 Datum Worlds::from_outside(const Graph& graph, const World& world, Id value) const {
@@ -107,10 +117,16 @@ Datum Worlds::from_outside(const Graph& graph, const World& world, Id value) con
     if (number == nullptr) return fresh_copy(told->second);
     return fills && number->dtype() == DType::int64 && number->to_int() == 0 ? world.size : *number;
   }
+  const auto position =
+      std::ranges::find(graph.body.parameters, value) - graph.body.parameters.begin();
   Type type = graph.types[value];
   for (int axis = 0; axis < type.shape.rank(); ++axis) {
-    if (const auto pin = pins_.find({value, axis}); pin != pins_.end())
-      type.shape[axis] = pin->second;
+    if (type.shape[axis] == kDynamic) {
+      const auto pin = pins_.find({value, axis});
+      type.shape[axis] = pin != pins_.end() ? pin->second
+                                            : world.size + world.per_axis * (axis % 4) +
+                                                  world.per_input * (position % 7);
+    }
     if (fills && type.shape[axis] == 0) type.shape[axis] = kDynamic;
   }
   return placeholder(type, world.size);
@@ -142,8 +158,8 @@ std::vector<Datum> Worlds::run_call(World& world, const Statement& statement) {
   world.has_guessed =
       !reads_only_shape && !std::ranges::all_of(bound_values(statement), is_certain);
   // A write gives no result, or else its argument; a draw has left a note in the journal.
-  const bool is_pure = !results.empty() && !std::string_view(statement.op->name).ends_with('_') &&
-                       Journal::current()->size() == changes;
+  const bool is_pure =
+      !results.empty() && !works_in_place(*statement.op) && Journal::current()->size() == changes;
   if (world.has_guessed || !is_pure || !std::ranges::all_of(results, could_be_sizes))
     return results;
   try {
@@ -186,15 +202,38 @@ std::vector<Datum> Worlds::run(const Graph& graph, World& world, const Statement
   for (const Id value : bound_values(statement)) inputs.push_back(world.frame[value]);
   const Special special = special_of(statement);
   if (special == Special::call) return run(graph, world, statement.blocks[0], inputs);
-  if (special == Special::while_loop) {
-    for (Datum& input : inputs) input = placeholder(type_of(input), world.size);
-    return world.turns ? run(graph, world, statement.blocks[1], inputs) : inputs;
+  if (special == Special::branch) return run_branches(graph, world, statement);
+
+  for (Datum& input : inputs) {
+    if (has_data(input)) input = placeholder(type_of(input), world.size);
   }
   try {
-    return run(graph, world, statement.blocks[world.turns ? 1 : 0], {});
-  } catch (const Error&) {
-    return run(graph, world, statement.blocks[world.turns ? 0 : 1], {});
+    for (int turn = 0; turn < (world.turns ? 2 : 1); ++turn)
+      inputs = run(graph, world, statement.blocks[1], inputs);
+  } catch (
+      const Error&) {  // NOLINT(bugprone-empty-catch): at these sizes the loop must have ended.
   }
+  return inputs;
+}
+
+/// The results have the shapes of one branch, and the histories of both.
+std::vector<Datum> Worlds::run_branches(const Graph& graph, World& world,
+                                        const Statement& statement) const {
+  std::vector<std::vector<Datum>> outcomes;
+  for (const int way : {0, 1}) {
+    try {
+      outcomes.push_back(run(graph, world, statement.blocks[world.turns ? 1 - way : way], {}));
+    } catch (const Error&) {
+      if (way == 1 && outcomes.empty()) throw;
+    }
+  }
+  const GradMode recording(true);
+  std::vector<Datum> results;
+  for (size_t k = 0; k < outcomes[0].size(); ++k) {
+    const auto& taken = std::get<Tensor>(outcomes[0][k]);
+    results.emplace_back(add(taken, sum(std::get<Tensor>(outcomes.back()[k]), {}, taken.dtype())));
+  }
+  return results;
 }
 
 std::exception_ptr Worlds::run_all(const Graph& graph, const Statement& statement) {
@@ -275,7 +314,7 @@ std::vector<std::optional<Type>> Worlds::agreed_types(const Statement& statement
   for (World& world : worlds_)
     world.alive = world.alive && std::ranges::equal(world.results, first, same_form);
 
-  // A world that is left alone has only its own size to tell a dynamic axis by.
+  // An axis that is pinned, or is in a world that is left alone, is told only by its size.
   const bool alone = !sizes_are_real_ && std::ranges::count(worlds_, true, &World::alive) == 1;
   std::vector<std::optional<Type>> types(first.size());
   for (size_t k = 0; k < first.size(); ++k) {
@@ -286,7 +325,9 @@ std::vector<std::optional<Type>> Worlds::agreed_types(const Statement& statement
       const Type own = type_of(world.results[k]);
       type.needs_gradient |= own.needs_gradient;
       for (int axis = 0; axis < own.shape.rank(); ++axis) {
-        if (own.shape[axis] != type.shape[axis] || (alone && own.shape[axis] == world.size))
+        const int64_t size = own.shape[axis];
+        const bool is_pinned = std::ranges::count(pins_, size, &Pins::value_type::second) > 0;
+        if (size != type.shape[axis] || is_pinned || (alone && size == world.size))
           type.shape[axis] = kDynamic;
       }
     }

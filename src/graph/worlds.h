@@ -7,8 +7,8 @@
 
 namespace naught::graph {
 
-/// The sizes that dynamic axes are tried at. The first two divide in many ways.
-inline constexpr std::array<int64_t, 4> kTrialSizes{3360, 1440, 1, 0};
+/// The first size that dynamic axes are tried at. It divides in many ways.
+inline constexpr int64_t kTrialSize = 3360;
 
 /// Infers types by rehearsing each statement in several worlds, which give the dynamic axes
 /// different sizes. An axis on which they agree is static. A world ends at a statement that its
@@ -43,8 +43,11 @@ class Worlds {
  private:
   struct World {
     int64_t size;
-    /// Which way it takes a branch, and whether it runs a loop once or never.
+    /// Which way it takes a branch, and whether it runs a loop twice or once.
     bool turns;
+    /// What it adds to `size`, so that the difference of two sizes does not seem static.
+    int64_t per_axis = 0;
+    int64_t per_input = 0;
     bool alive = true;
     Frame frame{};
     std::vector<bool> known{};
@@ -62,6 +65,8 @@ class Worlds {
   std::vector<Datum> run(const Graph& graph, World& world, const Statement& statement) const;
   std::vector<Datum> run(const Graph& graph, World& world, const Block& block,
                          const std::vector<Datum>& inputs) const;
+  std::vector<Datum> run_branches(const Graph& graph, World& world,
+                                  const Statement& statement) const;
   /// Returns the first error, if any world met one.
   std::exception_ptr run_all(const Graph& graph, const Statement& statement);
   bool try_repair(const Graph& graph, const Statement& statement);

@@ -150,7 +150,7 @@ class Reader {
     const auto* list = std::get_if<std::vector<Tensor>>(&statement.arguments[0]);
     const size_t inputs = list != nullptr ? list->size() : 0;
     if (!complete || statement.blocks.size() != (special == Special::call ? 1 : 2)) return false;
-    if (special != Special::cond && statement.bindings.size() != inputs) return false;
+    if (special != Special::branch && statement.bindings.size() != inputs) return false;
     const bool loops = special == Special::while_loop;
     return (!loops || inputs == results) &&
            std::ranges::all_of(statement.blocks, [&](const Block& block) {

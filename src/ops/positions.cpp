@@ -92,7 +92,7 @@ Coordinates::Coordinates(const Tensor& x, const Tensor& index) : source(x) {
 std::optional<Tensor> try_take(const routine::Take& take, const Tensor& x, const Tensor& index,
                                const Shape& shape) {
   // A copy of all of x could cost far more than the job.
-  if (!x.is_contiguous()) return std::nullopt;
+  if (!x.is_contiguous() || !is_integer(index.dtype())) return std::nullopt;
   auto fast = try_routine(take, {{shape, x.dtype()}}, {x, index});
   return fast ? std::optional(std::move(fast->front())) : std::nullopt;
 }

@@ -1,6 +1,7 @@
 #include "ops/registry.h"
 
 #include <charconv>
+#include <unordered_map>
 
 #include "base/element.h"
 #include "core/write.h"
@@ -14,6 +15,11 @@ template <class Entry>
 std::vector<Entry>& table() {
   static auto* const entries = new std::vector<Entry>;
   return *entries;
+}
+
+std::unordered_map<std::string_view, const Operator*>& by_key() {
+  static auto* const index = new std::unordered_map<std::string_view, const Operator*>;
+  return *index;
 }
 
 /// The items of a list in brackets of any kind; commas in inner brackets and in quotes stay.
@@ -119,6 +125,8 @@ void Operator::call_into(Tensor& destination, const Argument* arguments, bool in
 
 const Operator& add_operator(Operator record, std::string_view parameter_text,
                              std::initializer_list<std::span<const Kind>> kinds) {
+  if (find_operator(record.key) != nullptr)
+    throw std::logic_error(std::string("two records are named ") + record.key);
   const std::vector<std::string_view> declarations = split_list(parameter_text);
   bool after_rest = false;
   for (const std::span<const Kind> own : kinds) {
@@ -127,7 +135,8 @@ const Operator& add_operator(Operator record, std::string_view parameter_text,
     parameter.keyword_only |= after_rest;
     after_rest |= parameter.takes_rest;
   }
-  return *table<const Operator*>().emplace_back(new Operator(std::move(record)));
+  const Operator* kept = table<const Operator*>().emplace_back(new Operator(std::move(record)));
+  return *(by_key()[kept->key] = kept);
 }
 
 bool add_alias(const Alias& alias) {
@@ -139,8 +148,8 @@ const std::vector<const Operator*>& operators() { return table<const Operator*>(
 const std::vector<Alias>& aliases() { return table<Alias>(); }
 
 const Operator* find_operator(std::string_view key) {
-  const auto found = std::ranges::find(operators(), key, &Operator::key);
-  return found == operators().end() ? nullptr : *found;
+  const auto found = by_key().find(key);
+  return found == by_key().end() ? nullptr : found->second;
 }
 
 }  // namespace naught

@@ -92,8 +92,6 @@ def _to_list(tracer: Tracer, to_list: Function, x: Tensor) -> Any:
 
 @_hook("Tensor.__repr__")
 def _text(tracer: Tracer, text: Function, x: Tensor) -> Any:
-    if tracer.tracks(x) and tracer.recorder.is_rehearsing:
-        return f"Variable(shape={tracer.sizes_of(x)}, dtype={x.dtype.name}, name={x.name!r})"
     if not tracer.is_outside(x):
         tracer.refuse("the printing of a tensor")
     return text(x)
@@ -161,8 +159,8 @@ def _set_data(tracer: Tracer, set_data: Function, x: Tensor, data: Any) -> None:
     if tracer.is_outside(x, data) or not isinstance(data, Tensor):
         set_data(x, data)
     else:
-        tracer.forget_shape(x)
         tracer.call("set_data", x, data)
+        tracer.note_reshaped(x)
 
 
 @_hook("set_value")
@@ -199,7 +197,7 @@ def _get_grad(tracer: Tracer, read: Function, x: Tensor) -> Any:
     found = tracer.call("get_grad", x)
     # What the graph's own backward pass gives needs no check, and a check after an update would
     # have each run keep a copy of what was updated.
-    if not (found and tracer.has_run_backward):
+    if not found or not tracer.has_run_backward or tracer.has_control_flow:
         tracer.check(len(found))
     return found[0] if found else None
 
@@ -249,7 +247,12 @@ def _grad(
     seeds, retain_graph, create_graph, allow_unused, barriers = options
     flags = create_graph if retain_graph is None else retain_graph, create_graph, allow_unused
     seeds = _seeds(tracer, outputs, seeds)
-    return tracer.call("gradients", outputs, inputs, seeds, *flags, barriers or [])
+    # Which inputs are used can depend on the branches that a run takes.
+    fills = tracer.recorder.is_rehearsing
+    found = tracer.call("gradients", outputs, inputs, seeds, *flags, barriers or [], fills)
+    if allow_unused and tracer.has_control_flow and not fills:
+        tracer.check(sum(each is not None for each in found))
+    return found
 
 
 HOOKS["attribute"] = lambda tracer, _, owner, name: tracer.attribute(owner, name)

@@ -18,20 +18,10 @@ class Trace(NamedTuple):
     """A graph, and when it may stand for its function."""
 
     executable: _C.Executable
-    watch: _C.Watch
+    replay: _C.Replay
     # What its checks must find.
     answers: list[Any]
-    # Its parameters after the inputs: tensors, and numbers that are attributes.
-    captured: list[Any]
-    attributes: list[tuple[int, object, str]]
     structure: Structure
-
-    def run(self, tensors: list[Tensor]) -> Any:
-        """The results in a list; or, having changed nothing, a failed check and what it found."""
-        values = tensors + self.captured
-        for position, owner, name in self.attributes:
-            values[position] = getattr(owner, name)
-        return self.executable.run(values)
 
 
 class RunningTracer(Tracer):
@@ -43,6 +33,7 @@ class RunningTracer(Tracer):
         self.failure: str | None = None
         self.answers: list[Any] = []
         self.journal = _C.Journal()
+        self._inputs: list[tuple[Tensor, Sequence[int] | None]] = []
         self._has_data = False
         # Whether a check may depend on the elements of a tensor.
         self.reads_data = False
@@ -87,6 +78,7 @@ class RunningTracer(Tracer):
     def stand_in(self, tensor: Tensor, shape: Sequence[int] | None) -> Tensor:
         """Another object for an input, which the function may also reach in other ways."""
         value = self.recorder.add_input(tensor)
+        self._inputs.append((tensor, shape))
         own = _C.rewrap(tensor, type(tensor))
         own.__dict__ = vars(tensor)
         self.declare(value, shape or [])
@@ -97,18 +89,22 @@ class RunningTracer(Tracer):
             gc.collect()
         return bool(self.tracked())
 
-    def finish(self, inputs: int, outputs: list[int], snapshot: Snapshot, structure: Any) -> Trace:
-        executable, sources = self.recorder.extract(list(range(inputs)), outputs)
-        captures = dict(self.recorder.captures())
+    def finish(self, outputs: list[int], snapshot: Snapshot, structure: Structure) -> Trace:
+        inputs = list(range(len(self._inputs)))
+        executable, values = self.recorder.extract(inputs, outputs)
         named = {value: (owner, name) for (_, name), (owner, value) in self.attributes.items()}
-        return Trace(
+        sources: dict[int, Any] = dict(self.recorder.captures())
+        sources |= named
+        replay = _C.Replay(
             executable,
-            snapshot.watch(list(captures.values()), named.values()),
-            self.answers,
-            [captures.get(value) for value in sources[inputs:]],
-            [(k, *named[value]) for k, value in enumerate(sources) if value in named],
-            structure,
+            tuple(sources[value] for value in values[len(inputs) :]),
+            snapshot.entries(named.values()),
         )
+        for tensor, shape in self._inputs:
+            replay.expect_input(tensor, shape or [-1] * tensor.ndim)
+        for _, tensor in self.recorder.captures():
+            replay.watch(tensor)
+        return Trace(executable, replay, self.answers, structure)
 
 
 def trace_call(
@@ -130,14 +126,14 @@ def trace_call(
             tracer.failure = "it keeps a tensor or a size, other than by returning it"
         if tracer.failure is not None:
             return rebuild(structure, iter(data)), tracer.failure
-        trace = tracer.finish(len(tensors), outputs, snapshot, structure)
         # The first call is served by the graph too, so that it gives the same bits as later ones,
         # and compiles what they need. A check of a value might not pass with those bits.
         repeats = tracer.journal.is_reversible() and not tracer.reads_data
         if repeats:
             del data
             tracer.journal.undo()
-    if repeats and type(data := trace.run(tensors)) is not list:
+    trace = tracer.finish(outputs, snapshot, structure)
+    if repeats and type(data := trace.replay.run(tuple(tensors))) is not list:
         # A mask that is computed in one go may select another number of elements.
         return function(*arguments[0], **arguments[1]), trace
     return rebuild(structure, iter(data)), trace

@@ -112,12 +112,14 @@ def to_text(structure: Structure) -> str:
     return json.dumps(encode(structure))
 
 
-def from_text(text: str) -> Structure:
+def from_text(text: str, count: int) -> Structure:
+    """The reverse, for `count` tensors."""
     import json
 
     def decode(part: Any) -> Structure:
         match part:
             case None:
+                leaves.append(part)
                 return LEAF
             case {"value": value}:
                 return flatten(value, [])
@@ -127,7 +129,11 @@ def from_text(text: str) -> Structure:
                 return (dict, tuple(key for key, _ in pairs), tuple(decode(v) for _, v in pairs))
         raise ValueError(f"a model's results cannot be nested as {part!r}")
 
-    return decode(json.loads(text))
+    leaves: list[None] = []
+    structure = decode(json.loads(text))
+    if len(leaves) != count:
+        raise ValueError(f"its {count} results are nested as if they were {len(leaves)}")
+    return structure
 
 
 class Substitution:

@@ -34,6 +34,9 @@ class Variable(Tensor):
         """Where nothing is being traced, a dynamic axis has size -1."""
         return list(self.sizes) if _C.get_tracer() is None else super().shape
 
+    def __repr__(self) -> str:
+        return f"Variable(shape={self.sizes}, dtype={self.dtype.name}, name={self.name!r})"
+
 
 def origin() -> str:
     """The line of the user's code that is running."""
@@ -69,9 +72,10 @@ class Tracer:
         self._declared: dict[int, list[int]] = {}
         self._guarded: set[int] = set()
         self._ranks_vary = False
+        self._open_blocks = 0
         # Numbers that are read from an object's attribute on each run.
         self.attributes: dict[tuple[int, str], tuple[object, int]] = {}
-        self.has_run_backward = False
+        self.has_run_backward = self.has_control_flow = False
 
     # What differs between tracers.
 
@@ -166,9 +170,14 @@ class Tracer:
     def declare(self, value: int, shape: Sequence[int]) -> None:
         self._declared[value] = list(shape)
 
-    def forget_shape(self, tensor: Tensor) -> None:
-        """It may get another."""
+    def note_reshaped(self, tensor: Tensor) -> None:
+        """It may have another shape now, so from here on it is another value."""
         self.declare(self.value_of(tensor), [])
+        if self.tracks(tensor) and self._open_blocks == 0:
+            value = self.value_of(self.call("itself", tensor))
+            self.track(value, tensor)
+            if isinstance(tensor, Variable):
+                tensor.sizes = self.recorder.shape_of(value)
 
     def sizes_of(self, tensor: Tensor) -> list[int]:
         """Its shape as it was recorded, with -1 where rehearsals differed."""
@@ -179,7 +188,7 @@ class Tracer:
         declared = self._declared.get(
             self.value_of(tensor), [] if self.tracks(tensor) else tensor.shape
         )
-        if tensor.ndim != len(declared):
+        if not declared or tensor.ndim != len(declared):
             declared = [-1] * self.rank_of(tensor)
         return [self.size_of(tensor, axis) if n < 0 else n for axis, n in enumerate(declared)]
 
@@ -194,7 +203,7 @@ class Tracer:
             rank = self.call("count_axes", tensor)
             rank.is_constant = True
             rank.read()
-        return tensor.ndim
+        return len(tensor.sizes) if isinstance(tensor, Variable) else tensor.ndim
 
     def length_of(self, tensor: Tensor) -> int:
         return operator.index(self.shape_of(tensor)[0])
@@ -264,19 +273,17 @@ class Tracer:
         self._ranks_vary |= is_variable
         if name.endswith("_") and reshapes:
             destination, in_place = arguments[0], True
-        elif name.endswith("_"):
-            self.forget_shape(arguments[0])
         if destination is not None:
-            if reshapes or not in_place:
-                self.forget_shape(destination)
             target = self.value_of(destination), destination
             self.run(self.recorder.record_into, key, given, binder.bindings, target, in_place)
+            if reshapes or not in_place:
+                self.note_reshaped(destination)
             return destination
 
         pairs = self.run(self.recorder.record, key, given, binder.bindings)
         results = [self.adopt(*pair) for pair in pairs]
         if is_variable and returns != "tensor":
-            self.check(len(results))
+            self.check(sum(each is not None for each in results))
         if name.endswith("_"):
             return arguments[0]
         if returns in ("list", "tuple") or (returns == "tuple_or_tensor" and len(results) != 1):
@@ -296,6 +303,7 @@ class Tracer:
 
     def record_control(self, key: str, inputs: Sequence[Any], blocks: list[_C.Block]) -> list[Any]:
         """Records a statement that has blocks, and returns its results."""
+        self.has_control_flow = True
         values = list(map(self.value_of, inputs))
         tensors = {value: each for value, each in self.tracked() if isinstance(each, Tensor)}
         pairs = self.run(self.recorder.record_control, key, values, blocks, tensors)
@@ -308,12 +316,14 @@ class Tracer:
         outer, guarded = set(self._objects), set(self._guarded)
         parameters = self.recorder.open_block(list(map(self.value_of, inputs)))
         values: list[int] = []
+        self._open_blocks += 1
         try:
             variables = [self.adopt(each, self.recorder.rehearsed(each)) for each in parameters]
             with tracing(self):
                 results = function(*variables)
             values = list(map(self.value_of, results))
         finally:
+            self._open_blocks -= 1
             closed = self.recorder.close_block(values)
             self.forget_all_but(outer)
             self._guarded = guarded

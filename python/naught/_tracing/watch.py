@@ -107,18 +107,17 @@ class Snapshot:
 
     def has_layer_changed(self) -> bool:
         """Whether a layer or an optimizer has, which a replay would not repeat."""
-        return not all(map(_C.Watch.is_unchanged, self._own))
+        return not all(map(_C.is_unchanged, self._own))
 
-    def watch(self, tensors: list[Tensor], exempt: Collection[tuple[object, str]]) -> _C.Watch:
-        """Watches it all from now on, but for what the function itself has changed, such as a
-        counter of its calls, and the `exempt` attributes."""
+    def entries(self, exempt: Collection[tuple[object, str]]) -> tuple[Entry, ...]:
+        """What to watch from now on: all but the `exempt` attributes, and what the function itself
+        has changed, such as a counter of its calls."""
         skipped = {(id(vars(owner)), name) for owner, name in exempt}
-        entries = [
+        return tuple(
             entry
             for entry in self._own + self._other
-            if _C.Watch.is_unchanged(entry) and (id(entry[0]), entry[1]) not in skipped
-        ]
-        return _C.Watch(entries, tensors)
+            if _C.is_unchanged(entry) and (id(entry[0]), entry[1]) not in skipped
+        )
 
 
 def _is_filled(cell: CellType) -> bool:

@@ -142,7 +142,7 @@ class TranslatedLayer(Layer):
     def __init__(self, programs: _C.SavedModel, persistable_vars: Sequence[Any]) -> None:
         super().__init__()
         self._model = programs
-        self._structure = from_text(programs.structure)
+        self._structure = from_text(programs.structure, programs.result_count)
         self.input_spec = [InputSpec(x.shape, x.dtype, x.name) for x in programs.inputs()]
         # For each weight, the layer and the attribute that hold it.
         self._weights = [self._register(*weight) for weight in persistable_vars]
@@ -185,4 +185,7 @@ def load(path: Path, **configs: Any) -> TranslatedLayer:
     refuse_options("jit.load", configs)
     with tracing(None):
         model = _C.read_model(path, _C.get_device())
-        return TranslatedLayer(model, model.take_weights())
+        try:
+            return TranslatedLayer(model, model.take_weights())
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise ValueError(f"the model {os.fspath(path)!r} is damaged: {error}") from error

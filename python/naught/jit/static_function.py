@@ -55,6 +55,7 @@ class StaticFunction:
         self._function, self._input_spec = function, input_spec
         self._cases: dict[Any, _Case] = {}
         self._latest: Trace | None = None
+        self._shortcut: Trace | None = None
         self._traced_count = 0
         self._fuses, self._warns = fuses, warns
         # The args and kwargs to export it with: `input_spec`, or else the last traced call's.
@@ -98,35 +99,47 @@ class StaticFunction:
         return StaticFunction, (self._function, self._input_spec, self._fuses, self._warns)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Most calls have only tensors, and are like the one before.
+        trace = self._shortcut
+        if (
+            trace is None
+            or kwargs
+            or not _enabled
+            or (results := trace.replay.try_run(args)) is None
+        ):
+            return self._call(args, kwargs)
+        self.replay_count += 1
+        return results[0] if trace.structure is None else rebuild(trace.structure, iter(results))
+
+    def _call(self, args: Any, kwargs: Any) -> Any:
         if not _enabled or get_tracer() is not None:
             return self._function(*args, **kwargs)
         tensors = list(args)
-        if kwargs or not all(map(_is_tensor, args)):
+        if kwargs or not all(isinstance(each, Tensor) for each in args):
             args, kwargs = with_tensors((args, kwargs))
             tensors = []
             key = flatten((args, kwargs), tensors, Tensor), signature(tensors)
         else:
             key = None, signature(tensors)
-        specs = self._input_spec and match_specs(self._function, self._input_spec, args, kwargs)
 
         case = self._cases.get(key)
         found: list[Any] = []
         for trace in case.traces if case else ():
-            if (not found or trace.answers[: len(found)] == found) and trace.watch.holds():
-                results = trace.run(tensors)
-                if type(results) is list:
-                    self.replay_count += 1
-                    if trace.structure is None:
-                        return results[0]
-                    return rebuild(trace.structure, iter(results))
+            if trace.answers[: len(found)] != found:
+                continue
+            results = trace.replay.try_run(tuple(tensors))
+            if isinstance(results, list):
+                self.replay_count += 1
+                self._shortcut = trace if key[0] is None and not trace.answers else None
+                return rebuild(trace.structure, iter(results))
+            if results is not None:
                 found = [*trace.answers[: results[0]], results[1]]
-        return self._trace(key, (args, kwargs), tensors, specs or {}, missed=bool(found))
+        return self._trace(key, (args, kwargs), tensors, missed=bool(found))
 
-    def _trace(
-        self, key: Any, arguments: Any, tensors: list[Tensor], specs: dict[int, Any], missed: bool
-    ) -> Any:
+    def _trace(self, key: Any, arguments: Any, tensors: list[Tensor], missed: bool) -> Any:
         from naught._tracing.running import trace_call
 
+        specs = match_specs(self._function, self._input_spec or (), *arguments)
         case = self._cases.get(key)
         is_full = self._traced_count >= MAX_TRACES or (not case and len(self._cases) >= MAX_TRACES)
         if is_full or (case and case.attempts_left == 0):
@@ -156,9 +169,6 @@ class StaticFunction:
             self._warns = False
             name = getattr(self._function, "__qualname__", repr(self._function))
             warnings.warn(f"to_static: {name} runs eagerly, as {reason}", stacklevel=4)
-
-
-_is_tensor = partial(type.__instancecheck__, Tensor)
 
 
 def not_to_static(func: Callable[..., Any] | None = None) -> Any:

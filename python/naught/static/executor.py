@@ -99,10 +99,11 @@ class Executor:
         program = default_main_program() if program is None else program
         if not isinstance(program, Program) or not isinstance(feed, Mapping | None):
             raise TypeError("Executor.run: program must be a Program, and feed a dict")
-        fetches = fetch_list if isinstance(fetch_list, list | tuple) else [fetch_list]
+        is_list = isinstance(fetch_list, list | tuple)
+        fetches = fetch_list if is_list else [] if fetch_list is None else [fetch_list]
 
         with tracing(None):
-            results = tuple(_value_of(program, each) for each in fetches if each is not None)
+            results = tuple(_value_of(program, each) for each in fetches)
             executable, sources = _prepare(program, results, use_prune)
             inputs = [self._input(program, source, feed or {}) for source in sources]
             for parameter, initializer in program.initializers:

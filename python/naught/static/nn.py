@@ -98,7 +98,7 @@ def cond(
         if forms[0] != forms[1]:
             raise ValueError(f"cond: true_fn returns {forms[0]}, but false_fn {forms[1]}")
         return lambda: rebuild(
-            structures[0], _named(name, tracer.record_control("cond", [truth], blocks))
+            structures[0], _named(name, tracer.record_control("branch", [truth], blocks))
         )
 
     return _recorded(build, eagerly) if isinstance(pred, Tensor) or is_symbol(pred) else eagerly()

@@ -50,10 +50,49 @@ HWY_INLINE void repeat_each_row(T* to, const T* from, const Patch& patch) {
   }
 }
 
-void pack_patch(void* scratch, const void* operand, const Patch& patch, int64_t element_size) {
+/// Packs short rows that lie close together, several with each load and shuffle. Returns how many
+/// it did: not the last few, whose load would reach past the patch.
+template <class T>
+HWY_INLINE int64_t shuffle_rows(T* to, const T* from, const Patch& patch) {
+  if constexpr (sizeof(T) == 4 || sizeof(T) == 8) {
+    const hn::ScalableTag<T> d;
+    constexpr auto kLanes = static_cast<int64_t>(hn::MaxLanes(d));
+    const auto [rows, length, row_stride, stride] = patch;
+    const int64_t reach = (length - 1) * stride + 1;
+    if (rows < 2 * kLanes || stride < 0 || row_stride <= 0 || 2 * length > kLanes ||
+        reach + row_stride > kLanes)
+      return 0;
+    const int64_t together = std::min(kLanes / length, (kLanes - reach) / row_stride + 1);
+    std::array<std::make_signed_t<T>, kLanes> offsets{};
+    for (int64_t row = 0; row < together; ++row) {
+      for (int64_t i = 0; i < length; ++i)
+        offsets[row * length + i] = row * row_stride + i * stride;
+    }
+    const auto order = hn::SetTableIndices(d, offsets.data());
+    const int64_t end = (rows - 1) * row_stride + reach;
+    int64_t row = 0;
+    for (; row + together <= rows && row * row_stride + kLanes <= end; row += together) {
+      hn::StoreU(hn::TableLookupLanes(hn::LoadU(d, from + row * row_stride), order), d,
+                 to + row * length);
+    }
+    return row;
+  }
+  return 0;
+}
+
+void pack_patch(void* scratch, const void* operand, Patch patch, int64_t element_size) {
+  // One row with gaps is also many rows of one element.
+  if (patch.rows == 1 && patch.stride > 1 && patch.stride < kShortRow)
+    patch = {patch.length, 1, patch.stride, 1};
   visit_size(element_size, [&]<class T>() HWY_ATTR {
     auto* to = static_cast<T*>(scratch);
     const auto* from = static_cast<const T*>(operand);
+    const int64_t shuffled = shuffle_rows(to, from, patch);
+    to += shuffled * patch.length;
+    from += shuffled * patch.row_stride;
+    patch.rows -= shuffled;
+    if (patch.length == 1)
+      return copy_patch(to, 0, 1, from, 0, patch.row_stride, {1, patch.rows, 0, 0});
     if (patch.stride == 0) return repeat_each_row(to, from, patch);
     if (patch.row_stride == 1 && patch.rows >= kShortRow) {
       // Transposed: read along memory, and scatter into scratch, which is in the cache.
