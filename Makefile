@@ -38,14 +38,18 @@ build: .venv/build.group
 	  -C cmake.define.CMAKE_CUDA_COMPILER_LAUNCHER=ccache \
 	  -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
 
-# The example is built against an installed copy, as a user's project would be.
+# The examples are built against an installed copy, as a user's project would be.
 test-cpp: build
 	cmake --build $(BUILD) --target naught_tests -j $(JOBS)
 	NAUGHT_POISON=1 $(BUILD)/naught_tests --gtest_brief=1
 	cmake --install $(BUILD) --component cpp --prefix build/installed >/dev/null
-	cmake -S examples/cpp -B build/example -DCMAKE_PREFIX_PATH=$(CURDIR)/build/installed >/dev/null
-	cmake --build build/example
-	$$(find build/example -maxdepth 1 -type f -executable)
+	for example in cpp serving; do \
+	  cmake -S examples/$$example -B build/$$example -DCMAKE_PREFIX_PATH=$(CURDIR)/build/installed >/dev/null; \
+	  cmake --build build/$$example; \
+	done
+	build/cpp/fit_line
+	$(PYTHON) examples/serving/export.py build/serving/box_filter
+	build/serving/filter_boxes build/serving/box_filter | diff - examples/serving/expected.txt
 
 test-python: build .venv/test.group
 	$(PYTEST) tests/conformance tests/python tests/graphs
@@ -75,7 +79,7 @@ lint: build .venv/lint.group
 	$(PYTHON) -m mypy
 	run-clang-tidy -quiet -j $(JOBS) -p $(BUILD) '^$(CURDIR)/(src|python|tests|bench)/.*\.cpp$$' \
 	  2>&1 | { grep -Ev '^(clang-tidy|[0-9]+ warnings? generated)' || true; }
-	clang-tidy --quiet examples/cpp/main.cpp -- -std=c++20 -Iinclude
+	clang-tidy --quiet examples/*/main.cpp -- -std=c++20 -Iinclude
 
 # The libraries that gpu-check needs, for a machine that cannot install them.
 gpu-bundle:

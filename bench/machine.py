@@ -29,7 +29,7 @@ def hundred_operators(x, y):
 x = naught.ones([64, 64])
 x.stop_gradient = False
 start = time.perf_counter()
-naught.jit.to_static(hundred_operators)(x, x * 2).numpy()
+naught.jit.to_static(hundred_operators)(x, x * 2).sum().item()
 print(time.perf_counter() - start)
 """
 

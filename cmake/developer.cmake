@@ -9,6 +9,7 @@ if(GTest_FOUND)
   add_executable(naught_tests EXCLUDE_FROM_ALL ${test_sources})
   target_include_directories(naught_tests PRIVATE src)
   target_compile_options(naught_tests PRIVATE -O0)
+  target_compile_definitions(naught_tests PRIVATE NAUGHT_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
   target_link_libraries(naught_tests PRIVATE naught GTest::gtest_main)
 endif()
 

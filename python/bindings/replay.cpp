@@ -64,10 +64,7 @@ struct Expected {
   Expected(const Tensor& tensor, const Shape& shape) : form(form_of(tensor)), shape(shape) {}
 
   bool suits(const Tensor& tensor) const {
-    const auto agrees = [](int64_t wanted, int64_t size) {
-      return wanted == size || wanted == graph::kDynamic;
-    };
-    return form_of(tensor) == form && std::ranges::equal(shape, tensor.shape(), agrees);
+    return form_of(tensor) == form && graph::suits(tensor.shape(), shape);
   }
 
   int64_t form;

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "core/write.h"
+#include "graph/graph.h"
 #include "naught/in_place.h"
 
 namespace naught::graph::builtin {
@@ -73,6 +74,11 @@ void set_data(Tensor x, const Tensor& data) { x.set_data(data); }
 Scalar size_along(const Tensor& x, int64_t axis) {
   if (axis < 0 || axis >= x.ndim()) fail<ValueError>("shape {} has no axis {}", x.shape(), axis);
   return x.shape()[axis];
+}
+
+void assume_shape(const Tensor& x, const Shape& shape, std::string_view origin) {
+  if (Rehearsal::active() || suits(x.shape(), shape)) return;
+  fail<ValueError>("the program took {} for a shape that is now {}, at {}; use naught.shape", shape, x.shape(), origin);
 }
 
 Scalar count_axes(const Tensor& x) { return x.ndim(); }

@@ -14,6 +14,11 @@ inline constexpr int64_t kDynamic = -1;
 /// Of blocks within blocks.
 inline constexpr int kMaxNesting = 16;
 
+/// Whether a shape is one that `declared` allows.
+inline bool suits(const Shape& shape, const Shape& declared) {
+  return std::ranges::equal(shape, declared, [](int64_t size, int64_t wanted) { return size == wanted || wanted == kDynamic; });
+}
+
 using Datum = std::variant<Tensor, Scalar>;
 using Frame = std::vector<Datum>;
 

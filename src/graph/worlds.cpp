@@ -301,10 +301,10 @@ std::vector<std::optional<Type>> Worlds::rehearse(const Graph& graph, const Stat
     revive(before);
     std::rethrow_exception(error);
   }
-  return agreed_types(statement);
+  return agreed_types(graph, statement);
 }
 
-std::vector<std::optional<Type>> Worlds::agreed_types(const Statement& statement) {
+std::vector<std::optional<Type>> Worlds::agreed_types(const Graph& graph, const Statement& statement) {
   const std::vector<Datum>& first = results();
   if (!sizes_are_real_ && worlds_[1].alive && worlds_[1].results.size() != first.size()) {
     fail<ValueError>(
@@ -314,8 +314,10 @@ std::vector<std::optional<Type>> Worlds::agreed_types(const Statement& statement
   for (World& world : worlds_)
     world.alive = world.alive && std::ranges::equal(world.results, first, same_form);
 
-  // An axis that is pinned, or is in a world that is left alone, is told only by its size.
-  const bool alone = !sizes_are_real_ && std::ranges::count(worlds_, true, &World::alive) == 1;
+  // Worlds of sizes 0 and 1 agree on much that is not static. Where only those are left, a size
+  // counts as static only if the statement names it.
+  const bool is_doubtful = std::ranges::none_of(worlds_, [](const World& world) { return world.alive && world.size > 1; });
+  const std::set<int64_t> named = is_doubtful ? sizes_named(graph, statement) : std::set<int64_t>();
   std::vector<std::optional<Type>> types(first.size());
   for (size_t k = 0; k < first.size(); ++k) {
     if (is_none(first[k])) continue;
@@ -327,7 +329,7 @@ std::vector<std::optional<Type>> Worlds::agreed_types(const Statement& statement
       for (int axis = 0; axis < own.shape.rank(); ++axis) {
         const int64_t size = own.shape[axis];
         const bool is_pinned = std::ranges::count(pins_, size, &Pins::value_type::second) > 0;
-        if (size != type.shape[axis] || is_pinned || (alone && size == world.size))
+        if (size != type.shape[axis] || is_pinned || (is_doubtful && (size < 2 || !named.contains(size))))
           type.shape[axis] = kDynamic;
       }
     }

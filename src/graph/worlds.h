@@ -72,7 +72,7 @@ class Worlds {
   bool try_repair(const Graph& graph, const Statement& statement);
   bool try_pins(const Graph& graph, const Statement& statement, const Pins& more);
   bool has_general_world() const { return worlds_[0].alive || worlds_[1].alive; }
-  std::vector<std::optional<Type>> agreed_types(const Statement& statement);
+  std::vector<std::optional<Type>> agreed_types(const Graph& graph, const Statement& statement);
 
   bool sizes_are_real_;
   std::map<Id, Datum> told_;

@@ -8,12 +8,10 @@
 namespace naught {
 
 void InputSpec::check(const Tensor& tensor) const {
-  const auto suits = [](int64_t wanted, int64_t size) {
-    return wanted == graph::kDynamic || wanted == size;
-  };
+  
   if (tensor.dtype() != dtype)
     fail<TypeError>("the input '{}' must be {}, not {}", name, dtype, tensor.dtype());
-  if (!std::ranges::equal(shape, tensor.shape(), suits)) {
+  if (!graph::suits(tensor.shape(), shape)) {
     fail<ValueError>("the input '{}' must have shape {}, not {}", name, shape, tensor.shape());
   }
 }

@@ -12,7 +12,7 @@ from naught._C import Tensor
 from naught._dtypes import DTypeLike
 from naught._tensor_methods import as_value_for
 from naught._tracing.symbol import Symbol
-from naught._tracing.tracer import Tracer, Variable, tracing
+from naught._tracing.tracer import Tracer, Variable, origin, tracing
 from naught.framework import in_dynamic_mode
 from naught.optimizer._state import State
 from naught.static.input_spec import InputSpec
@@ -29,6 +29,7 @@ class ProgramTracer(Tracer):
         self.variables: list[Tensor] = []
         self.feeds: dict[str, tuple[InputSpec, Tensor]] = {}
         self.parameters: list[Tensor] = []
+        self._assumed: set[int] = set()
         self.optimizer_states: list[State] = []
 
     def fork(self) -> ProgramTracer:
@@ -55,8 +56,12 @@ class ProgramTracer(Tracer):
     def shape_of(self, tensor: Tensor) -> list[Any]:
         if self.is_outside(tensor):
             return tensor.shape
+        sizes = self.sizes_of(tensor)
+        if self.value_of(tensor) not in self._assumed and any(n >= 0 for n in sizes):
+            self._assumed.add(self.value_of(tensor))
+            self.call("assume_shape", tensor, sizes, origin())
         return [
-            self.size_of(tensor, k) if n < 0 else n for k, n in enumerate(self.sizes_of(tensor))
+            self.size_of(tensor, k) if n < 0 else n for k, n in enumerate(sizes)
         ]
 
     def size_of(self, tensor: Tensor, axis: int) -> Symbol:
