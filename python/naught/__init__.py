@@ -51,6 +51,7 @@ from naught._random import (
     set_cuda_rng_state,
     set_rng_state,
 )
+from naught._summary import summary
 from naught._tensordot import tensordot
 from naught._wrappers import (
     assign,
@@ -190,6 +191,7 @@ __all__ = [
     "set_rng_state",
     "signal",
     "static",
+    "summary",
     "tensordot",
     "to_tensor",
     "tolist",

@@ -1,34 +1,42 @@
 """Layers, and the functions and parameters that they are made of."""
 
+# Each module lists its own layers.
+# ruff: noqa: F403, F405
 from naught.nn import functional, initializer, loss, utils
-from naught.nn.activation import LogSoftmax, ReLU, Sigmoid, Softmax, Tanh
-from naught.nn.clip import ClipGradByGlobalNorm, ClipGradByNorm, ClipGradByValue
-from naught.nn.container import LayerList, Sequential
-from naught.nn.layer import Layer
-from naught.nn.linear import Linear
-from naught.nn.loss import HingeEmbeddingLoss, KLDivLoss, L1Loss, MSELoss
-from naught.nn.parameter import Parameter
+from naught.nn.activation import *
+from naught.nn.adaptive_softmax import *
+from naught.nn.attention import *
+from naught.nn.clip import ClipGradByGlobalNorm as ClipGradByGlobalNorm
+from naught.nn.clip import ClipGradByNorm as ClipGradByNorm
+from naught.nn.clip import ClipGradByValue as ClipGradByValue
+from naught.nn.container import *
+from naught.nn.conv import *
+from naught.nn.distance import *
+from naught.nn.dropout import *
+from naught.nn.embedding import *
+from naught.nn.layer import Layer as Layer
+from naught.nn.linear import *
+from naught.nn.loss import *
+from naught.nn.norm import *
+from naught.nn.padding import *
+from naught.nn.parameter import Parameter as Parameter
+from naught.nn.pooling import *
+from naught.nn.reparametrization import SpectralNorm as SpectralNorm
+from naught.nn.shaping import *
+from naught.nn.transformer import *
 
-__all__ = [
-    "ClipGradByGlobalNorm",
-    "ClipGradByNorm",
-    "ClipGradByValue",
-    "HingeEmbeddingLoss",
-    "KLDivLoss",
-    "L1Loss",
-    "Layer",
-    "LayerList",
-    "Linear",
-    "LogSoftmax",
-    "MSELoss",
-    "Parameter",
-    "ReLU",
-    "Sequential",
-    "Sigmoid",
-    "Softmax",
-    "Tanh",
-    "functional",
-    "initializer",
-    "loss",
-    "utils",
-]
+# PyTorch's names, which Paddle also has. A layer such as Conv2D is Conv2d too.
+Module, ModuleDict, ModuleList = Layer, LayerDict, LayerList
+SiLU, HuberLoss = Silu, SmoothL1Loss
+MaxUnpool1d, MaxUnpool2d, MaxUnpool3d = MaxUnPool1D, MaxUnPool2D, MaxUnPool3D
+globals().update(
+    {
+        f"{name[:-1]}d": layer
+        for name, layer in globals().items()
+        if name.endswith(("Pad1D", "Pad2D", "Pad3D"))
+        or (name.startswith(("Adaptive", "Conv", "LPPool", "Upsampling")) and name.endswith("D"))
+    }
+)
+
+__all__ = ["functional", "initializer", "loss", "utils"]
+__all__ += [name for name in dir() if name[0].isupper()]

@@ -1,6 +1,6 @@
 """The first values of parameters."""
 
-from math import prod, sqrt
+from math import erf, prod, sqrt
 from typing import Any
 
 from naught import _ops
@@ -73,6 +73,29 @@ class Normal(Initializer):
         _fill_normal(var, self._mean, self._std)
 
 
+class TruncatedNormal(Initializer):
+    """Normal numbers from a to b. The bounds are values, not multiples of `std`."""
+
+    def __init__(
+        self,
+        mean: float = 0.0,
+        std: float = 1.0,
+        a: float = -2.0,
+        b: float = 2.0,
+        name: str | None = None,
+    ) -> None:
+        if std <= 0 or a > b:
+            raise ValueError(f"TruncatedNormal: std must be positive and a <= b: {std}, {a}, {b}")
+        super().__init__(name)
+        self._mean, self._std, self._bounds = mean, std, (a, b)
+
+    def forward(self, var: Tensor) -> None:
+        spread = self._std * sqrt(2)
+        low, high = (erf((bound - self._mean) / spread) for bound in self._bounds)
+        shares = _ops.uniform(var.shape, "float64", low, high, device=var.place)
+        var.copy_(shares.erfinv().scale(spread, self._mean).clip(*self._bounds))
+
+
 class Uniform(Initializer):
     """Uniform numbers from low to high."""
 
@@ -84,6 +107,58 @@ class Uniform(Initializer):
 
     def forward(self, var: Tensor) -> None:
         _fill_uniform(var, self._low, self._high)
+
+
+class Orthogonal(Initializer):
+    """`gain` times a random matrix with orthonormal rows or columns. Axis 0 holds the rows."""
+
+    def __init__(self, gain: float = 1.0, name: str | None = None) -> None:
+        super().__init__(name)
+        self._gain = gain
+
+    def forward(self, var: Tensor) -> None:
+        if var.ndim < 2:
+            raise ValueError(f"Orthogonal: the parameter needs 2 or more axes, not {var.shape}")
+        sizes = [var.shape[0], prod(var.shape[1:])]
+        dtype = "float64" if var.dtype.name == "float64" else "float32"
+        q, r = _ops.qr(_ops.randn(sorted(sizes, reverse=True), dtype, device=var.place))
+        # With these signs the matrix is uniform among the orthogonal ones.
+        tall = q * r.diagonal().sign() * self._gain
+        var.copy_((tall.T if sizes[0] < sizes[1] else tall).reshape(var.shape))
+
+
+class Dirac(Initializer):
+    """A convolution's weight that passes on as many channels of each group as it can."""
+
+    def __init__(self, groups: int = 1, name: str | None = None) -> None:
+        if groups < 1:
+            raise ValueError(f"Dirac: groups must be positive, not {groups}")
+        super().__init__(name)
+        self._groups = groups
+
+    def forward(self, var: Tensor) -> None:
+        if not 3 <= var.ndim <= 5 or var.shape[0] % self._groups:
+            raise ValueError(
+                f"Dirac: the parameter needs 3 to 5 axes, the first a multiple of groups "
+                f"{self._groups}, not {var.shape}"
+            )
+        outputs, inputs, *kernel = var.shape
+        identity = _ops.eye(outputs // self._groups, inputs, var.dtype, device=var.place)
+        centre = (slice(size // 2, size // 2 + 1) for size in kernel)
+        var.fill_(0)[:, :, *centre] = identity.tile([self._groups, 1])[..., *[None] * len(kernel)]
+
+
+class Bilinear(Initializer):
+    """The square kernels with which a transposed convolution interpolates bilinearly."""
+
+    def forward(self, var: Tensor) -> None:
+        if var.ndim != 4 or var.shape[2] != var.shape[3]:
+            raise ValueError(f"Bilinear: the parameter must be 4-D and end square: {var.shape}")
+        factor = (var.shape[3] + 1) // 2
+        centre = factor - (1 + factor % 2) / 2
+        offsets = _ops.arange(var.shape[3], dtype="float64", device=var.place) - centre
+        tent = 1 - offsets.abs() / factor
+        var.copy_(tent.outer(tent).expand(var.shape))
 
 
 _GAINS = {"linear": 1.0, "sigmoid": 1.0, "tanh": 5 / 3, "relu": sqrt(2), "selu": 3 / 4} | {
@@ -194,3 +269,17 @@ class KaimingUniform(_Kaiming):
     """Uniform numbers of variance calculate_gain(nonlinearity)² / fan."""
 
     _is_uniform = True
+
+
+# For weights and for biases.
+_global_initializers: list[Initializer | None] = [None, None]
+
+
+def set_global_initializer(
+    weight_init: Initializer | None, bias_init: Initializer | None = None
+) -> None:
+    """Sets initializers that come before a layer's own defaults, but after a ParamAttr's."""
+    for argument, value in ("weight_init", weight_init), ("bias_init", bias_init):
+        if not isinstance(value, Initializer | None):
+            raise TypeError(f"set_global_initializer: {argument} is no Initializer: {value!r}")
+    _global_initializers[:] = weight_init, bias_init

@@ -8,7 +8,7 @@ from naught import _C, _ops
 from naught._C import Tensor
 from naught._dtypes import DTypeLike
 from naught.device.places import PlaceLike
-from naught.nn.initializer import Constant, Initializer, XavierUniform
+from naught.nn.initializer import Constant, Initializer, XavierUniform, _global_initializers
 from naught.regularizer import WeightDecayRegularizer
 from naught.utils import unique_name
 
@@ -118,7 +118,7 @@ def make_parameter(
     """An initialized parameter, named after `owner` unless `attr` names it."""
     attr = _as_attr(attr)
     dtype = _C.get_default_dtype() if dtype is None else _C.as_dtype(dtype)
-    initializer = attr.initializer or default_initializer
+    initializer = attr.initializer or _global_initializers[bool(is_bias)] or default_initializer
     if initializer is None:
         if "float" not in dtype.name:
             raise TypeError(f"create_parameter: a {dtype.name} parameter needs an initializer")

@@ -8,6 +8,9 @@ from naught._C import Tensor
 from naught.autograd.grad_mode import no_grad
 from naught.nn.clip import clip_grad_norm_ as clip_grad_norm_
 from naught.nn.clip import clip_grad_value_ as clip_grad_value_
+from naught.nn.reparametrization import remove_weight_norm as remove_weight_norm
+from naught.nn.reparametrization import spectral_norm as spectral_norm
+from naught.nn.reparametrization import weight_norm as weight_norm
 
 
 def _as_list(parameters: Iterable[Tensor], caller: str) -> list[Tensor]:
