@@ -15,7 +15,7 @@ namespace {
 enum Extra : uint8_t { kName, kOut, kDevice, kRequiresGrad, kExtraCount };
 
 /// PyTorch's spellings, which Paddle also takes.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kAliases{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kAliases{
     {{"input", "x"},
      {"other", "y"},
      {"A", "x"},
@@ -25,7 +25,8 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kAliases
      {"dim", "axis"},
      {"dim", "axes"},
      {"size", "shape"},
-     {"target", "label"}}};
+     {"target", "label"},
+     {"eps", "epsilon"}}};
 
 /// An operator that returns its first argument returns the same Python object.
 nb::object returned(Returns form, Argument&& result, nb::handle first) {
