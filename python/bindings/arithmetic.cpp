@@ -1,6 +1,7 @@
 #include "naught/ops/arithmetic.h"
 #include "arguments.h"
 #include "arrays.h"
+#include "auto_cast.h"
 #include "bindings.h"
 #include "naught/ops/linalg.h"
 #include "naught/ops/logic.h"
@@ -35,7 +36,7 @@ nb::object trace_symbol(const char* key, nb::handle left, nb::handle right) {
                                              : std::array{operand.ptr(), right.ptr()});
 }
 
-nb::object combine(const char* key, Binary function, nb::handle left, nb::handle right) {
+nb::object combine_as_given(const char* key, Binary function, nb::handle left, nb::handle right) {
   if (is_tracing()) return trace_symbol(key, left, right);
   if (is_tensor(left) && is_tensor(right)) return wrap(function(unwrap(left), unwrap(right)));
   const bool reflected = !is_tensor(left);
@@ -47,6 +48,12 @@ nb::object combine(const char* key, Binary function, nb::handle left, nb::handle
   if (const auto number = read_number(other)) return with(*number);
   if (is_ndarray(other)) return with(tensor_from(other, {}, own.place()));
   return nb::borrow(Py_NotImplemented);
+}
+
+nb::object combine(const char* key, Binary function, nb::handle left, nb::handle right) {
+  if (!casts_automatically()) return combine_as_given(key, function, left, right);
+  const CastArguments sides(key, std::array{left.ptr(), right.ptr()});
+  return combine_as_given(key, function, sides.get()[0], sides.get()[1]);
 }
 
 /// An operator with its third parameter fixed.
@@ -62,9 +69,12 @@ PyObject* binary(PyObject* left, PyObject* right) {
 
 template <Key kKey, Tensor (*kFunction)(const Tensor&)>
 PyObject* unary(PyObject* self) {
+  const char* key = kKey.text.data();
+  const auto apply = [&](std::span<PyObject* const> x) {
+    return is_tracing() ? trace_operator(key, x) : wrap(kFunction(unwrap(x[0])));
+  };
   return guarded([&] {
-    return is_tracing() ? trace_operator(kKey.text.data(), {&self, 1})
-                        : wrap(kFunction(unwrap(self)));
+    return casts_automatically() ? apply(CastArguments(key, {&self, 1}).get()) : apply({&self, 1});
   });
 }
 

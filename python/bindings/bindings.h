@@ -17,6 +17,7 @@ void bind_arrays(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_graphs(nb::module_& module);
 void bind_recorder(nb::module_& module);
+void bind_auto_cast(nb::module_& module);
 void bind_replay(nb::module_& module);
 /// Last, as it wraps what the others have defined.
 void bind_tracing(nb::module_& module);

@@ -81,6 +81,7 @@ NB_MODULE(_C, module) {
   bind_devices(module);
   bind_graphs(module);
   bind_recorder(module);
+  bind_auto_cast(module);
   bind_replay(module);
   bind_tracing(module);
 }

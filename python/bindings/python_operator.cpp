@@ -3,8 +3,8 @@
 #include <nanobind/stl/string_view.h>
 
 #include "arguments.h"
+#include "auto_cast.h"
 #include "base/call.h"
-
 #include "base/fail.h"
 #include "tracing.h"
 
@@ -140,6 +140,14 @@ nb::object PythonOperator::call_with_list(size_t first, PyObject* const* args, s
 
 inline nb::object PythonOperator::compute(std::span<PyObject* const> given,
                                           nb::handle destination) const {
+  if (casts_automatically() && !destination) [[unlikely]] {
+    return compute_as_given(CastArguments(record.key, given).get(), destination);
+  }
+  return compute_as_given(given, destination);
+}
+
+inline nb::object PythonOperator::compute_as_given(std::span<PyObject* const> given,
+                                                   nb::handle destination) const {
   if (is_tracing()) return trace_operator(record.key, given, destination, in_place);
   Arguments arguments;
   read_arguments(record, given, arguments);

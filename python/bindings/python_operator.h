@@ -25,6 +25,7 @@ class PythonOperator {
  private:
   size_t position_of(PyObject* keyword) const;
   nb::object compute(std::span<PyObject* const> given, nb::handle destination) const;
+  nb::object compute_as_given(std::span<PyObject* const> given, nb::handle destination) const;
   nb::object call_with_list(size_t first, PyObject* const* args, size_t count,
                             PyObject* names) const;
   nb::object call_with_keywords(PyObject* const* args, size_t count, PyObject* names) const;

@@ -1,6 +1,7 @@
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/vector.h>
 
+#include "auto_cast.h"
 #include "bindings.h"
 #include "core/node.h"
 #include "graphs.h"
@@ -24,8 +25,9 @@ int64_t form_of(const Tensor& tensor) {
 /// The settings that operators read.
 int64_t settings() {
   const Place place = get_device();
-  return int64_t{place.index} << 24 | static_cast<int64_t>(place.kind) << 16 |
-         static_cast<int64_t>(get_default_dtype()) << 8 | int64_t{is_grad_enabled()};
+  return cast_policy_number() << 40 | int64_t{place.index} << 24 |
+         static_cast<int64_t>(place.kind) << 16 | static_cast<int64_t>(get_default_dtype()) << 8 |
+         int64_t{is_grad_enabled()};
 }
 
 nb::bytes signature(const std::vector<Tensor>& tensors) {
@@ -75,11 +77,14 @@ struct Expected {
 class Replay {
  public:
   /// `sources` gives the parameters after the inputs: tensors, and for a number its owner and the
-  /// name of its attribute. `watched` has entries as `is_unchanged` takes them.
-  Replay(std::shared_ptr<const graph::Executable> executable, nb::tuple sources, nb::tuple watched)
+  /// name of its attribute. `watched` has entries as `is_unchanged` takes them. `effects` are
+  /// called after each run that ends well.
+  Replay(std::shared_ptr<const graph::Executable> executable, nb::tuple sources, nb::tuple watched,
+         nb::tuple effects)
       : executable_(std::move(executable)),
         sources_(std::move(sources)),
-        watched_(std::move(watched)) {}
+        watched_(std::move(watched)),
+        effects_(std::move(effects)) {}
 
   void expect_input(const Tensor& tensor, const std::vector<int64_t>& shape) {
     inputs_.emplace_back(tensor, Shape(shape));
@@ -112,7 +117,11 @@ class Replay {
       data.emplace_back(is_tensor(source) ? unwrap(source)
                                           : datum_from(nb::getattr(source[0], source[1])));
     }
-    return run_graph(*executable_, data);
+    nb::object results = run_graph(*executable_, data);
+    if (nb::isinstance<nb::list>(results)) {
+      for (const nb::handle effect : effects_) effect();
+    }
+    return results;
   }
 
   /// It holds a layer's attributes, among which is the static function that holds it.
@@ -121,6 +130,7 @@ class Replay {
     if (!nb::inst_ready(self)) return 0;
     Py_VISIT(nb::inst_ptr<Replay>(self)->sources_.ptr());
     Py_VISIT(nb::inst_ptr<Replay>(self)->watched_.ptr());
+    Py_VISIT(nb::inst_ptr<Replay>(self)->effects_.ptr());
     return 0;
   }
 
@@ -128,6 +138,7 @@ class Replay {
   std::shared_ptr<const graph::Executable> executable_;
   nb::tuple sources_;
   nb::tuple watched_;
+  nb::tuple effects_;
   int64_t settings_ = settings();
   std::vector<Expected> inputs_;
   std::vector<std::pair<Tensor, Expected>> tensors_;
@@ -140,7 +151,7 @@ void bind_replay(nb::module_& module) {
   module.def("signature", signature);
   module.def("is_unchanged", [](const nb::tuple& entry) { return is_unchanged(entry); });
   nb::class_<Replay>(module, "Replay", nb::type_slots(slots.data()))
-      .def(nb::init<std::shared_ptr<const graph::Executable>, nb::tuple, nb::tuple>())
+      .def(nb::init<std::shared_ptr<const graph::Executable>, nb::tuple, nb::tuple, nb::tuple>())
       .def("expect_input", &Replay::expect_input)
       .def("watch", &Replay::watch)
       .def("try_run", &Replay::try_run)

@@ -231,9 +231,27 @@ def signature(tensors: Sequence[Tensor], /) -> bytes: ...
 def describe_operator(key: str, /) -> tuple[str, str, bool, bool, list[set[str]]]: ...
 def is_unchanged(entry: tuple[Any, Any, Any], /) -> bool: ...
 
+class CastPolicy:
+    def __init__(
+        self,
+        half: dtype,
+        white: list[str],
+        black: list[str],
+        only_first: list[str],
+        exempt: list[str],
+        fallback: dtype | None,
+    ) -> None: ...
+
+def set_cast_policy(policy: CastPolicy | None, /) -> CastPolicy | None: ...
+
 class Replay:
     def __init__(
-        self, executable: Executable, sources: tuple[Any, ...], watched: tuple[Any, ...], /
+        self,
+        executable: Executable,
+        sources: tuple[Any, ...],
+        watched: tuple[Any, ...],
+        effects: tuple[Any, ...],
+        /,
     ) -> None: ...
     def expect_input(self, tensor: Tensor, shape: Sequence[int], /) -> None: ...
     def watch(self, tensor: Tensor, /) -> None: ...

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from naught import (
     _C,
+    amp,
     autograd,
     cpu,
     device,
@@ -116,6 +117,7 @@ __all__ = [
     "SelectedRows",
     "Tensor",
     "XPUPlace",
+    "amp",
     "assign",
     "atleast_1d",
     "atleast_2d",

@@ -140,5 +140,16 @@ TEST(SgdStep, MovesOnlyTheParametersThatHaveGradients) {
   EXPECT_TRUE(holds(unused, {1}, {3}));
 }
 
+TEST(MomentumStep, UpdatesTheStateThatTheCallerKeeps) {
+  const Tensor x = leaf({1, 2});
+  const std::vector<Tensor> velocity{zeros_like(x)};
+  (x * 4).backward();
+  for (int step = 0; step < 2; ++step) momentum_step({x}, velocity, 0.25, /*momentum=*/0.5);
+  EXPECT_TRUE(holds(velocity[0], {2}, {6, 6}));
+  EXPECT_TRUE(holds(x, {2}, {-1.5, -0.5}));
+  EXPECT_THROW(momentum_step({x}, {}, 0.25), ValueError);
+  EXPECT_THROW(momentum_step({x}, {zeros({3})}, 0.25), ValueError);
+}
+
 }  // namespace
 }  // namespace naught::testing

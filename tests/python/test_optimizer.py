@@ -75,6 +75,76 @@ def test_clear_grad_leaves_zeros_or_nothing():
     assert parameter.grad is None
 
 
+def test_a_step_sees_what_has_changed_since_the_last():
+    thawed, slowed, cast = with_gradient(), with_gradient(), with_gradient()
+    thawed.trainable = False
+    optimizer = Adam(0.5, epsilon=0, parameters=[thawed, slowed, cast])
+    optimizer.step()
+    thawed.trainable = True
+    optimizer.step()
+    slowed.optimize_attr["learning_rate"] = 0.5
+    optimizer.step()
+    cast.data = cast.astype("float32")
+    optimizer.step()
+    assert values(thawed, slowed, cast.astype("float64") + 1) == [0.5, 0.5, 1]
+    assert optimizer.state_dict()[f"{cast.name}_moment1_0"].dtype == naught.float32
+
+
+def test_a_state_dict_that_does_not_fit_changes_nothing():
+    parameter = with_gradient()
+    optimizer = Adam(parameters=[parameter])
+    optimizer.step()
+    key = f"{parameter.name}_moment2_0"
+    zeros = {name: naught.zeros_like(each) for name, each in optimizer.state_dict().items()}
+    for state in (zeros | {key: naught.zeros([2])}, {k: v for k, v in zeros.items() if k != key}):
+        with pytest.raises(ValueError, match=key):
+            optimizer.set_state_dict(state)
+    assert all(optimizer.state_dict().values())
+    # Paddle numbers the state of a second optimizer from 1.
+    optimizer.set_state_dict({name[:-1] + "1": each for name, each in zeros.items()})
+    assert not any(optimizer.state_dict().values())
+
+
+def test_tensors_without_names_keep_their_own_state():
+    tensors = [naught.ones([n], requires_grad=True) for n in (1, 2)]
+    optimizer = Adam(parameters=tensors)
+    optimizer.step()
+    assert len(optimizer.state_dict()) == 8
+    Adam(parameters=tensors).set_state_dict(optimizer.state_dict())
+
+
+@pytest.mark.parametrize(
+    ("order", "norm"), [(2, 5), (1, 7), (3, 91 ** (1 / 3)), ("inf", 4), (0, 2)]
+)
+def test_clip_grad_norm_returns_the_norm(order, norm):
+    empty = naught.zeros([0], "float64", requires_grad=True)
+    empty.sum().backward()
+    parameters = [empty, with_gradient(gradient=3.0), with_gradient(gradient=-4.0)]
+    assert nn.utils.clip_grad_norm_(iter(parameters), 1, order).item() == pytest.approx(norm)
+    assert values(parameters[1].grad, parameters[2].grad) == [3 / norm, -4 / norm]
+    assert nn.utils.clip_grad_norm_([], 1, order).item() == 0
+    assert nn.utils.clip_grad_norm_(empty, 1, order).item() == 0
+
+
+def test_clipping_by_hand():
+    parameter = with_gradient(gradient=float("inf"))
+    with pytest.raises(RuntimeError, match="norm is inf"):
+        nn.utils.clip_grad_norm_(parameter, 1.0, error_if_nonfinite=True)
+    nn.utils.clip_grad_value_(parameter, 3.0)
+    ((same, clipped),) = nn.ClipGradByNorm(1.0)([(parameter, parameter.grad), (parameter, None)])
+    assert (same is parameter, parameter.grad.item(), clipped.item()) == (True, 3, 1)
+
+
+def test_a_clip_of_ones_own():
+    class Doubled(nn.ClipGradByValue):
+        def _dygraph_clip(self, params_grads):
+            return [(p, 2 * g) for p, g in super()._dygraph_clip(params_grads)]
+
+    parameter = with_gradient()
+    SGD(1.0, [parameter], grad_clip=Doubled(0.25)).step()
+    assert parameter.item() == 1.5
+
+
 def test_sgd_keeps_no_state():
     optimizer = SGD(0.1, [with_gradient()])
     assert optimizer.state_dict() == {}

@@ -256,4 +256,5 @@ def _grad(
 
 
 HOOKS["attribute"] = lambda tracer, _, owner, name: tracer.attribute(owner, name)
+HOOKS["effect"] = lambda tracer, *args, **kwargs: tracer.effect(*args, **kwargs)
 HOOKS["make_parameter"] = lambda tracer, *arguments: tracer.make_parameter(*arguments)

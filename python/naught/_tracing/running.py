@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from naught import _C
@@ -37,6 +38,7 @@ class RunningTracer(Tracer):
         self._has_data = False
         # Whether a check may depend on the elements of a tensor.
         self.reads_data = False
+        self.effects: list[partial[None]] = []
 
     def refuse(self, what: str) -> None:
         if self.recorder.is_rehearsing:
@@ -59,6 +61,17 @@ class RunningTracer(Tracer):
         if not self.journal.is_older(tensor):
             self.refuse("a tensor that the function made by other means than operators")
         return super().capture(tensor)
+
+    def effect(self, method: Callable[..., None], owner: object, *args: Any, **kwargs: Any) -> None:
+        if self.recorder.is_rehearsing or self.holds_values([*args, *kwargs.values()]):
+            self.refuse(f"a call of {method.__qualname__} that depends on its values")
+        self.effects.append(partial(method, owner, *args, **kwargs))
+        self.effects[-1]()
+
+    def attribute(self, owner: object, name: str) -> Any:
+        if any(each.args[0] is owner for each in self.effects):
+            self.refuse("a learning rate that is read after its scheduler's step")
+        return super().attribute(owner, name)
 
     def record(
         self,
@@ -99,6 +112,7 @@ class RunningTracer(Tracer):
             executable,
             tuple(sources[value] for value in values[len(inputs) :]),
             snapshot.entries(named.values()),
+            tuple(self.effects),
         )
         for tensor, shape in self._inputs:
             replay.expect_input(tensor, shape or [-1] * tensor.ndim)
@@ -128,7 +142,7 @@ def trace_call(
             return rebuild(structure, iter(data)), tracer.failure
         # The first call is served by the graph too, so that it gives the same bits as later ones,
         # and compiles what they need. A check of a value might not pass with those bits.
-        repeats = tracer.journal.is_reversible() and not tracer.reads_data
+        repeats = tracer.journal.is_reversible() and not (tracer.reads_data or tracer.effects)
         if repeats:
             del data
             tracer.journal.undo()

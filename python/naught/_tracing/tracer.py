@@ -234,6 +234,10 @@ class Tracer:
             self.attributes[id(owner), name] = owner, self.recorder.add_input(number)
         return self.adopt(self.attributes[id(owner), name][1], number)
 
+    def effect(self, method: Callable[..., None], owner: object, *args: Any, **kwargs: Any) -> None:
+        """A call that changes such numbers of `owner`, and nothing of the graph."""
+        method(owner, *args, **kwargs)
+
     def guard(self, symbol: Symbol) -> None:
         """Makes the graph depend on the number."""
         if not self.tracks(symbol) or symbol.id in self._guarded:

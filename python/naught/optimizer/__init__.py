@@ -3,10 +3,12 @@
 from naught.optimizer import lr
 from naught.optimizer.adam import Adam, Adamax, AdamW, Lamb, NAdam, RAdam
 from naught.optimizer.descent import ASGD, SGD, Adadelta, Adagrad, Momentum, RMSProp, Rprop
+from naught.optimizer.lbfgs import LBFGS
 from naught.optimizer.optimizer import Optimizer
 
 __all__ = [
     "ASGD",
+    "LBFGS",
     "SGD",
     "Adadelta",
     "Adagrad",

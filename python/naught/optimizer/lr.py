@@ -14,7 +14,10 @@ from naught.optimizer._checks import as_choice, as_count, as_number
 
 # A graph reads such an attribute on each run.
 _attribute = traceable("attribute", getattr)
-_advances = partial(traceable, "LRScheduler.step")
+# It repeats such a call after each run,
+_advances = partial(traceable, "effect")
+# and cannot hold any other change of the rate.
+_assign = traceable("a scheduler's own step", setattr)
 
 
 class LRScheduler:
@@ -29,10 +32,18 @@ class LRScheduler:
         self.verbose = verbose
         self.step()
 
-    def __call__(self) -> float:
+    @property
+    def last_lr(self) -> float:
         """The current rate."""
-        rate: float = _attribute(self, "last_lr")
+        rate: float = _attribute(self, "_last_lr")
         return rate
+
+    @last_lr.setter
+    def last_lr(self, rate: float) -> None:
+        _assign(self, "_last_lr", rate)
+
+    def __call__(self) -> float:
+        return self.last_lr
 
     def get_lr(self) -> float:
         """Computes the rate for `last_epoch`."""
@@ -56,14 +67,15 @@ class LRScheduler:
     def state_dict(self) -> dict[str, Any]:
         """Where the schedule stands."""
         self.state_keys()
-        return {key: vars(self)[key] for key in self.keys if key in vars(self)}
+        return {key: getattr(self, key) for key in self.keys if hasattr(self, key)}
 
     def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Restores what `state_dict` returned."""
         self.state_keys()
         if missing := [key for key in self.keys if key not in state_dict]:
             raise RuntimeError(f"{type(self).__name__}: the state dict lacks {', '.join(missing)}")
-        vars(self).update({key: state_dict[key] for key in self.keys})
+        for key in self.keys:
+            setattr(self, key, state_dict[key])
 
     set_dict = set_state_dict
 

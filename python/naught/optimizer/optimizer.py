@@ -186,17 +186,18 @@ class Optimizer:
             self._state.drop_master(parameter)
         return tensors
 
-    def _run(self, plan: _Plan, skip: Tensor | None = None) -> None:
-        for clip, parameters in plan.clips:
-            clip._apply(parameters)
+    def _step(self, parameters: list[Tensor] | None = None, skip: Tensor | None = None) -> None:
+        """By default over all parameters. They and the state stay if the bool `skip` holds."""
+        plan = self._whole_plan() if parameters is None else self._plan(parameters)
+        for clip, clipped in plan.clips:
+            clip._apply(clipped)
         rate = self.get_lr()
         for factor, arguments in plan.updates:
             self._update(rate if factor == 1 else rate * factor, skip, arguments)
 
-    def _step(self, skip: Tensor | None = None) -> None:
-        """Nothing changes if the bool `skip` holds."""
+    def _whole_plan(self) -> _Plan:
+        """It is kept until a parameter is frozen, moved, cast or given another factor."""
         parameters = self._parameter_list
-        # The plan holds until a parameter is frozen, moved, cast or given another factor.
         facts = (
             signature(parameters),
             [getattr(p, "optimize_attr", _NO_ATTRIBUTES).get("learning_rate") for p in parameters],
@@ -204,7 +205,7 @@ class Optimizer:
         )
         if facts != self._planned[0]:
             self._planned = facts, self._plan(parameters)
-        self._run(self._planned[1], skip)
+        return self._planned[1]
 
     def step(self) -> Any:
         """Clips the gradients in place, and updates every trainable parameter that has one."""
@@ -222,11 +223,15 @@ class Optimizer:
         As in Paddle, call loss.backward() first; a static program gets its backward pass from
         this. The result is ([], [(parameter, gradient), ...]).
         """
-        return self._minimize(None, loss, startup_program, parameters, no_grad_set)
+
+        def step(chosen: list[Tensor] | None) -> None:
+            self.step() if chosen is None else self._step(chosen)
+
+        return self._minimize(step, loss, startup_program, parameters, no_grad_set)
 
     def _minimize(
         self,
-        skip: Tensor | None,
+        step: Callable[[list[Tensor] | None], None],
         loss: Tensor,
         startup_program: Any = None,
         parameters: Iterable[Tensor] | None = None,
@@ -238,7 +243,7 @@ class Optimizer:
             from naught.static.backward import append_update
 
             chosen = self._parameter_list or None if parameters is None else parameters
-            return [], append_update(loss, startup_program, chosen, no_grad_set, self)
+            return [], append_update(loss, startup_program, chosen, no_grad_set, step, self._state)
         if startup_program is not None:
             raise ValueError("minimize: startup_program is for static programs")
         skipped = set(no_grad_set or ())
@@ -248,12 +253,7 @@ class Optimizer:
             if each not in skipped and not each.stop_gradient
             if (gradient := each.grad) is not None
         ]
-        if parameters is not None or skipped:
-            self._run(self._plan(parameter for parameter, _ in stepped), skip)
-        elif skip is None:
-            self.step()
-        else:
-            self._step(skip)
+        step([each for each, _ in stepped] if parameters is not None or skipped else None)
         return [], stepped
 
     def clear_grad(self, set_to_zero: bool = True) -> None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from naught._C import Tensor
 from naught.autograd.gradients import Seeds, Tensors, grad
-from naught.optimizer import Optimizer
+from naught.optimizer._state import State
 from naught.static.program import (
     Program,
     current_tracer,
@@ -75,19 +75,19 @@ def append_update(
     startup_program: Program | None,
     parameters: Iterable[Tensor | str] | None,
     no_grad_set: Iterable[Tensor | str] | None,
-    optimizer: Optimizer,
+    step: Callable[[list[Tensor]], None],
+    state: State,
 ) -> list[tuple[Tensor, Tensor]]:
-    """What `Optimizer.minimize` adds: the backward pass, and a step on the parameters."""
+    """What `Optimizer.minimize` adds: the backward pass, and `step` on the parameters."""
     if not isinstance(startup_program, Program | None):
         raise TypeError("minimize: startup_program must be a Program")
     pairs = append_backward(loss, parameters, no_grad_set)
     with _training("minimize"):
         for parameter, gradient in pairs:
             parameter.grad = gradient
-        optimizer._run(optimizer._plan(parameter for parameter, _ in pairs))
+        step([parameter for parameter, _ in pairs])
         for parameter, _ in pairs:
             parameter.grad = None
-    state = optimizer._state
     current_tracer("minimize").optimizer_states.append(state)
     (startup_program or default_startup_program()).initializers.append(
         (loss, lambda _: state.reset())
