@@ -63,8 +63,14 @@ bool weighs_stretches(const Tensor& weights, const Tensor& x) {
   return weights.dtype() == x.dtype() && weights.shape().slice(axis, x.ndim()).product() == 1;
 }
 
+struct Folded {
+  Tensor rows;
+  /// How many edges reach each row, if that was learnt on the way.
+  Tensor counts{};
+};
+
 /// The fold of the rows of x, times the `weights` of a sum if there are any, at the edges' targets.
-Tensor aggregate(const Tensor& x, const Edges& edges, Reducer reducer, const Tensor& weights = {}) {
+Folded aggregate(const Tensor& x, const Edges& edges, Reducer reducer, const Tensor& weights = {}) {
   if (reducer != Reducer::sum) require_real(x);
   const bool weighted = weights.defined();
   const Operand factor = weighted ? Operand(weights) : Operand(1);
@@ -72,7 +78,8 @@ Tensor aggregate(const Tensor& x, const Edges& edges, Reducer reducer, const Ten
   const auto fast =
       (reducer == Reducer::sum || !recording) && (!weighted || weighs_stretches(weights, x))
           ? try_routine(routine::Aggregate{reducer},
-                        {{with_rows(x.shape(), edges.target_count), x.dtype()}},
+                        {{with_rows(x.shape(), edges.target_count), x.dtype()},
+                         {{edges.target_count}, DType::int64}},
                         {x, edges.targets, edges.sources, weights})
           : std::nullopt;
   if (!fast) {
@@ -82,11 +89,11 @@ Tensor aggregate(const Tensor& x, const Edges& edges, Reducer reducer, const Ten
     const DType dtype = messages.dtype();
     if (reducer == Reducer::sum && is_inexact(dtype))
       messages = convert(messages, promote_types(dtype, DType::float64));
-    return convert(scatter_fold(with_rows(messages.shape(), edges.target_count),
-                                {down_rows(edges.targets, x.ndim())}, messages, reducer),
-                   dtype);
+    return {convert(scatter_fold(with_rows(messages.shape(), edges.target_count),
+                                 {down_rows(edges.targets, x.ndim())}, messages, reducer),
+                    dtype)};
   }
-  if (!recording) return fast->front();
+  if (!recording) return {fast->front(), fast->back()};
   // The gradient of a sum is the same sum with the edges reversed.
   Node* node =
       record(fast->front(), {x, factor}, [edges, weighted, rows = x.shape()[0]](Backward& step) {
@@ -95,6 +102,7 @@ Tensor aggregate(const Tensor& x, const Edges& edges, Reducer reducer, const Ten
           step.give(0, edges.sources.defined()
                            ? aggregate(step.grad(), {edges.targets, edges.sources, rows},
                                        Reducer::sum, weights)
+                                 .rows
                            : rows_at(step.grad(), edges.targets));
         }
         if (!step.wants(1)) return;
@@ -107,20 +115,23 @@ Tensor aggregate(const Tensor& x, const Edges& edges, Reducer reducer, const Ten
     node->save_input(weights, 1);
     node->save_input(x, 0);
   }
-  return fast->front();
+  return {fast->front(), fast->back()};
 }
 
 /// Turns what `aggregate` gave into a mean, or clears the identity of an extremum.
-Tensor finished(const Tensor& folded, const Edges& edges, Fold fold, DType dtype) {
+Tensor finished(const Folded& folded, const Edges& edges, Fold fold, DType dtype) {
   static constinit const Formula kMean(Domain::kInexact, [](Value total, Raw count) {
     return total / cast(max(count, 1), real(total).type());
   });
   static constinit const Formula kIfReached(
       Domain::kAny, [](Value extremum, Raw count) { return select(count > 0, extremum, 0); });
-  if (fold.reducer == Reducer::sum && !fold.averages) return convert(folded, dtype);
-  const Tensor counts = scatter_add({edges.target_count}, {edges.targets},
-                                    filled({}, 1, DType::int64, folded.place()));
-  return map(fold.averages ? kMean : kIfReached, {folded, down_rows(counts, folded.ndim())},
+  if (fold.reducer == Reducer::sum && !fold.averages) return convert(folded.rows, dtype);
+  const Tensor counts = folded.counts.defined()
+                            ? folded.counts
+                            : scatter_add({edges.target_count}, {edges.targets},
+                                          filled({}, 1, DType::int64, folded.rows.place()));
+  return map(fold.averages ? kMean : kIfReached,
+             {folded.rows, down_rows(counts, folded.rows.ndim())},
              fold.averages && !is_inexact(dtype) ? get_default_dtype() : dtype);
 }
 
@@ -226,9 +237,9 @@ Tensor send_ue_recv(const Tensor& x, const Tensor& y, const Tensor& src_index,
                     dtype);
   }
   if (sums && (message_op == "add" || message_op == "sub")) {
-    const Tensor total = combined(message_op, aggregate(widened(nodes), edges, Reducer::sum),
-                                  aggregate(widened(links), arrivals, Reducer::sum));
-    return finished(total, edges, fold, dtype);
+    const auto [total, counts] = aggregate(widened(nodes), edges, Reducer::sum);
+    const Tensor links_total = aggregate(widened(links), arrivals, Reducer::sum).rows;
+    return finished({combined(message_op, total, links_total), counts}, edges, fold, dtype);
   }
   const Tensor messages =
       combined(message_op, rows_at(widened(nodes), edges.sources), widened(links));

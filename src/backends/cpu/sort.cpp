@@ -102,7 +102,7 @@ void sort_keys(Key* keys, int64_t count, bool alone) {
   constexpr int64_t kMostParts = 16;  // Each reads all the keys.
   const KeyLoops<Key>& loops = key_loops<Key>();
   // Highway's sort starts with a system call, for its random numbers.
-  if (count <= loops.few) return loops.sort_few(keys, count);
+  if (count <= loops.few) return loops.sort_few(keys, keys, 1, count);
   const int64_t parts = std::min({int64_t{get_num_threads()}, count / kLeastPart, kMostParts});
   if (alone && parts > 1 && fits_keys(count)) return sort_in_parts(keys, count, parts);
   // Without vectors it is a heap sort.
@@ -122,22 +122,37 @@ void sort_positions(int64_t* positions, const Key* keys, int64_t count, bool alo
                                                                      key_bits, alone);
 }
 
+template <class Key>
+void order_rows(int64_t* positions, const Key* elements, int64_t rows, int64_t length,
+                bool floating, bool descending, bool alone) {
+  const KeyLoops<Key>& loops = key_loops<Key>();
+  const bool is_short = length <= kShortKeyRow;
+  const int64_t batch = is_short ? rows_per_batch(length) : 1;
+  const Buffer<Key> keys(batch * length);
+  for (int64_t row = 0; row < rows; row += batch) {
+    const int64_t count = std::min(batch, rows - row);
+    loops.make(keys, elements + row * length, count * length, floating, descending);
+    if (is_short) {
+      loops.order_short(positions + row * length, keys, count, length);
+    } else {
+      sort_positions<Key>(positions + row * length, keys, length, alone);
+    }
+  }
+}
+
+template void order_rows(int64_t*, const int32_t*, int64_t, int64_t, bool, bool, bool);
+template void order_rows(int64_t*, const int64_t*, int64_t, int64_t, bool, bool, bool);
 template void sort_keys(int32_t*, int64_t, bool);
 template void sort_keys(int64_t*, int64_t, bool);
 template void sort_positions(int64_t*, const int32_t*, int64_t, bool);
 template void sort_positions(int64_t*, const int64_t*, int64_t, bool);
 
 void sort(const SortPlan& plan) {
-  const int64_t length = plan.length;
-  parallel_for(plan.rows, plan.rows * length * kCost, [&](int64_t begin, int64_t end) {
+  parallel_for(plan.rows, plan.rows * plan.length * kCost, [&](int64_t begin, int64_t end) {
     visit_key(plan.dtype, [&]<class Key>() {
-      const Buffer<Key> keys(length);
-      for (int64_t row = begin; row < end; ++row) {
-        key_loops<Key>().make(keys, plan.keys.as<Key>() + row * length, length,
-                              is_floating(plan.dtype), plan.descending);
-        sort_positions<Key>(plan.positions.as<int64_t>() + row * length, keys, length,
-                            plan.rows == 1);
-      }
+      const int64_t first = begin * plan.length;
+      order_rows(plan.positions.as<int64_t>() + first, plan.keys.as<Key>() + first, end - begin,
+                 plan.length, is_floating(plan.dtype), plan.descending, plan.rows == 1);
     });
   });
 }

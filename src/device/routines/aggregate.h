@@ -8,7 +8,8 @@ namespace naught::routine {
 /// row e. In a sum each edge may have weights, one for each of as many equal stretches of the row.
 /// Floating sums are kept in float64.
 ///
-/// x; int64 targets and optional sources, all in range; optional weights -> rows
+/// x; int64 targets and optional sources, all in range; optional weights -> rows; the int64 count
+/// of edges to each
 struct Aggregate {
   Reducer reducer;
 };

@@ -24,8 +24,8 @@ struct Extrema {
   using Position = hwy::MakeSigned<T>;
   static constexpr Tag d{};
   static constexpr int64_t kLanes = hn::MaxLanes(d);
-  /// Of a row, what is searched twice while it is in the cache; of columns, those kept together.
-  static constexpr int64_t kStretch = 1024;
+  /// The columns that one task takes.
+  static constexpr int64_t kTile = 4096;
 
   /// NaN beats any number.
   static HWY_INLINE bool beats(T x, T best) {
@@ -38,64 +38,72 @@ struct Extrema {
     return kMax ? hn::Max(a, b) : hn::Min(a, b);
   }
 
-  // These two take at least a vector of elements, and their last vector overlaps the one before.
-
-  static HWY_INLINE T extremum(const T* x, int64_t count) {
-    Vector even = hn::LoadU(d, x + count - kLanes);
-    Vector odd = hn::LoadU(d, x + std::max<int64_t>(count - 2 * kLanes, 0));
-    auto numbers = hn::And(hn::Eq(even, even), hn::Eq(odd, odd));
-    for (int64_t i = 0; i + 2 * kLanes < count; i += 2 * kLanes) {
-      const Vector a = hn::LoadU(d, x + i);
-      const Vector b = hn::LoadU(d, x + i + kLanes);
-      even = better(even, a);
-      odd = better(odd, b);
-      if constexpr (std::is_floating_point_v<T>)
-        numbers = hn::And(numbers, hn::And(hn::Eq(a, a), hn::Eq(b, b)));
-    }
-    if (!hn::AllTrue(d, numbers)) return std::numeric_limits<T>::quiet_NaN();
-    return hn::GetLane(kMax ? hn::MaxOfLanes(d, better(even, odd))
-                            : hn::MinOfLanes(d, better(even, odd)));
+  static HWY_INLINE bool exceeds(T x, T best) { return kMax ? x > best : x < best; }
+  /// Or else `length`.
+  static int64_t first_nan(const T* x, int64_t length) {
+    return std::find_if(x, x + length, [](T each) { return each != each; }) - x;
   }
 
-  /// Without branches, since where it is cannot be predicted.
-  static HWY_INLINE int64_t first_of(const T* x, int64_t count, T wanted) {
-    if (wanted != wanted)
-      return std::find_if(x, x + count, [](T each) { return each != each; }) - x;
-    const hn::RebindToSigned<Tag> positions;
-    auto start = hn::Set(positions, kStretch * 2);
-    for (int64_t end = count; end > 0; end -= kLanes) {
-      const int64_t i = std::max<int64_t>(end - kLanes, 0);
-      const auto found = hn::RebindMask(positions, hn::Eq(hn::LoadU(d, x + i), hn::Set(d, wanted)));
-      start = hn::IfThenElse(found, hn::Set(positions, static_cast<Position>(i)), start);
-    }
-    return hn::GetLane(hn::MinOfLanes(positions, hn::Add(start, hn::Iota(positions, 0))));
-  }
-
-  static HWY_INLINE int64_t position_in_row(const T* x, int64_t length) {
-    T best = x[0];
+  static HWY_INLINE int64_t position_in_short_row(const T* x, int64_t length) {
     int64_t first = 0;
-    if (length < kLanes) {
-      for (int64_t i = 1; i < length; ++i) {
-        first = beats(x[i], best) ? i : first;
-        best = combine < kMax ? Reducer::max : Reducer::min > (best, x[i]);
-      }
-      return first;
+    T best = x[0];
+    bool has_nan = best != best;
+    for (int64_t i = 1; i < length; ++i) {
+      first += (i - first) & -int64_t{exceeds(x[i], best)};
+      best = exceeds(x[i], best) ? x[i] : best;
+      has_nan |= x[i] != x[i];
     }
-    const int64_t count = std::min(kStretch, length);
-    for (int64_t next = 0; next < length; next += count) {
-      const int64_t start = std::min(next, length - count);
-      const T found = extremum(x + start, count);
-      first = beats(found, best) ? start : first;
-      best = beats(found, best) ? found : best;
+    return has_nan ? first_nan(x, length) : first;
+  }
+
+  /// The four vectors from `start` on, moved back to end within `length`.
+  static HWY_INLINE auto load_four(const T* x, int64_t start, int64_t length) {
+    const auto at = [&](int k) { return x + std::min(start + k * kLanes, length - kLanes); };
+    return std::array{hn::LoadU(d, at(0)), hn::LoadU(d, at(1)), hn::LoadU(d, at(2)),
+                      hn::LoadU(d, at(3))};
+  }
+
+  /// Each lane keeps its best, and the start of the four vectors that it came in. Where the
+  /// extremum lies cannot be predicted, so no branch depends on it.
+  static HWY_INLINE int64_t position_in_row(const T* x, int64_t length) {
+    if (length < kLanes) return position_in_short_row(x, length);
+    const hn::RebindToSigned<Tag> positions;
+    Vector best = hn::LoadU(d, x);
+    Vector sum = hn::Zero(d);  // NaN if any element is, and seldom otherwise
+    auto starts = hn::Zero(positions);
+    const auto take = [&](const std::array<Vector, 4>& v, int64_t start) HWY_ATTR {
+      const Vector found = better(better(v[0], v[1]), better(v[2], v[3]));
+      const auto wins = hn::RebindMask(positions, kMax ? hn::Gt(found, best) : hn::Lt(found, best));
+      starts = hn::IfThenElse(wins, hn::Set(positions, static_cast<Position>(start)), starts);
+      best = better(best, found);
+      sum = hn::Add(sum, hn::Add(hn::Add(v[0], v[1]), hn::Add(v[2], v[3])));
+    };
+    int64_t start = 0;
+    for (; start + 4 * kLanes <= length; start += 4 * kLanes)
+      take(load_four(x + start, 0, 4 * kLanes), start);
+    if (start < length) take(load_four(x, start, length), start);
+    if (!hn::AllTrue(d, hn::Eq(sum, sum))) {
+      if (const int64_t nan = first_nan(x, length); nan < length) return nan;
     }
-    return first + first_of(x + first, count, best);
+
+    const Vector extremum = kMax ? hn::MaxOfLanes(d, best) : hn::MinOfLanes(d, best);
+    const auto holds = hn::RebindMask(positions, hn::Eq(best, extremum));
+    const auto nowhere = hn::Set(positions, static_cast<Position>(length));
+    start = hn::GetLane(hn::MinOfLanes(positions, hn::IfThenElse(holds, starts, nowhere)));
+    auto firsts = nowhere;
+    for (int k = 3; k >= 0; --k) {
+      const int64_t at = std::min(start + k * kLanes, length - kLanes);
+      const auto met = hn::RebindMask(positions, hn::Eq(hn::LoadU(d, x + at), extremum));
+      firsts = hn::IfThenElse(met, hn::Set(positions, static_cast<Position>(at)), firsts);
+    }
+    return hn::GetLane(hn::MinOfLanes(positions, hn::Add(firsts, hn::Iota(positions, 0))));
   }
 
   /// Rows [begin, end) of the columns from `x` on.
   static void positions_in_columns(int64_t* found, const T* x, int64_t begin, int64_t end,
                                    int64_t inner, int64_t width) {
-    std::array<T, kStretch> best;
-    std::array<Position, kStretch> first;
+    std::array<T, kTile> best;
+    std::array<Position, kTile> first;
     std::copy_n(x + begin * inner, width, best.begin());
     std::fill_n(first.begin(), width, 0);
     for (int64_t row = begin + 1; row < end; ++row) {
@@ -119,7 +127,7 @@ struct Extrema {
     const Lanes lanes = plan.settings<routine::ExtremePosition>().lanes;
     const T* x = plan.inputs[0]->address().as<T>();
     const int64_t results = lanes.outer * lanes.inner;
-    const int64_t tiles = ceil_div(lanes.inner, kStretch);
+    const int64_t tiles = ceil_div(lanes.inner, kTile);
     const int64_t groups = lanes.outer * tiles;
     const int64_t wanted =
         std::min(ceil_div(kEnoughTasks, groups), results * lanes.length / kWorkPerThread);
@@ -142,10 +150,10 @@ struct Extrema {
                 continue;
               }
               const int64_t outer = group / tiles;
-              const int64_t column = group % tiles * kStretch;
+              const int64_t column = group % tiles * kTile;
               positions_in_columns(found + outer * lanes.inner + column,
                                    x + outer * lanes.length * lanes.inner + column, start, stop,
-                                   lanes.inner, std::min(kStretch, lanes.inner - column));
+                                   lanes.inner, std::min(kTile, lanes.inner - column));
             }
           }
         });
@@ -165,14 +173,20 @@ struct Extrema {
         const Vector v = hn::LoadU(d, x + start);
         const Vector held = hn::Set(d, best);
         if (hn::AllTrue(d, kMax ? hn::Lt(v, held) : hn::Gt(v, held))) {
-          hn::StoreU(held, d, values + start);
+          hn::StoreU(hn::Set(d, x[latest]), d, values + start);
           if (positions != nullptr) std::fill_n(positions + start, kLanes, latest);
           continue;
         }
       }
-      for (int64_t i = start; i < std::min(start + kLanes, length); ++i) {
+      const int64_t end = std::min(start + kLanes, length);
+      for (int64_t i = start; i < end; ++i) {
         latest += (i - latest) & -int64_t{matches_or_beats(x[i], best)};
-        values[i] = best = x[latest];
+        best = exceeds(x[i], best) ? x[i] : best;
+        if (HWY_UNLIKELY(x[i] != x[i])) {
+          HWY_FENCE;  // Keeps this a branch, off the chain that `best` is on.
+          best = x[i];
+        }
+        values[i] = x[latest];
         if (positions != nullptr) positions[i] = latest;
       }
     }
@@ -205,18 +219,18 @@ struct Extrema {
     T* values = plan.results[0]->address().as<T>();
     int64_t* positions =
         plan.results.size() > 1 ? plan.results[1]->address().as<int64_t>() : nullptr;
-    const int64_t tiles = ceil_div(lanes.inner, kStretch);
+    const int64_t tiles = ceil_div(lanes.inner, kTile);
     parallel_for(lanes.outer * tiles, plan.inputs[0]->shape.product() * 4,
                  [&](int64_t begin, int64_t end) HWY_ATTR {
                    for (int64_t task = begin; task < end; ++task) {
-                     const int64_t column = task % tiles * kStretch;
+                     const int64_t column = task % tiles * kTile;
                      const int64_t at = task / tiles * lanes.length * lanes.inner + column;
                      int64_t* own = positions != nullptr ? positions + at : nullptr;
                      if (lanes.inner == 1) {
                        records_in_row(values + at, own, x + at, lanes.length);
                      } else {
                        records_in_columns(values + at, own, x + at, lanes,
-                                          std::min(kStretch, lanes.inner - column));
+                                          std::min(kTile, lanes.inner - column));
                      }
                    }
                  });

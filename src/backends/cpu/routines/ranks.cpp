@@ -125,10 +125,14 @@ bool sorted_values(const RoutinePlan& plan) {
     using Float = std::conditional_t<sizeof(Key) == 4, float, double>;
     const KeyLoops<Key>& loops = key_loops<Key>();
     const bool floating = is_floating(x->dtype);
-    const int64_t batch = std::max<int64_t>(2048 / length, 1);
+    const int64_t batch = rows_per_batch(length);
+    // A masked store would hold up the loads of the next row, if they were from the same place.
+    const bool is_few = length <= loops.few;
+    const Buffer<Key> unsorted(is_few ? batch * length : 0);
     for (int64_t first = begin; first < end; first += batch) {
       const int64_t rows = std::min(batch, end - first);
-      Key* keys = row_of<Key>(plan.results[0], first);
+      Key* sorted = row_of<Key>(plan.results[0], first);
+      Key* keys = is_few ? unsorted : sorted;
       loops.make(keys, row_of<Key>(x, first), rows * length, floating, descending);
       const auto holds = [&](Key key) {
         const Key oriented = descending ? ~key : key;
@@ -136,9 +140,10 @@ bool sorted_values(const RoutinePlan& plan) {
         return below < through;
       };
       const bool loses = floating && (holds(0) || holds(std::numeric_limits<Key>::max()));
-      for (int64_t row = 0; row < rows; ++row)
+      if (is_few) loops.sort_few(sorted, keys, rows, length);
+      for (int64_t row = 0; !is_few && row < rows; ++row)
         sort_keys(keys + row * length, length, x->shape[0] == 1);
-      loops.unmake(keys, rows * length, floating, descending);
+      loops.unmake(sorted, rows * length, floating, descending);
       for (int64_t row = first; loses && row < first + rows; ++row) {
         restore_zeros_and_nans(row_of<Float>(plan.results[0], row), row_of<Float>(x, row), length,
                                descending);
@@ -147,40 +152,56 @@ bool sorted_values(const RoutinePlan& plan) {
   });
 }
 
+/// Short rows are simply sorted. Calls `take(row, positions)` with the order of each.
+template <class Key, class Take>
+void each_order(const Array* x, int64_t begin, int64_t end, bool descending, const Take& take) {
+  const int64_t length = x->shape[1];
+  const int64_t batch = rows_per_batch(length);
+  const Buffer<int64_t> orders(batch * length);
+  for (int64_t first = begin; first < end; first += batch) {
+    const int64_t rows = std::min(batch, end - first);
+    order_rows<Key>(orders, row_of<Key>(x, first), rows, length, is_floating(x->dtype), descending,
+                    x->shape[0] == 1);
+    for (int64_t row = 0; row < rows; ++row) take(first + row, orders + row * length);
+  }
+}
+
 // The k-th least among the least keys of some columns is a bound that the first k keys all meet,
 // and with twice as many columns, few others do.
 bool top_k(const RoutinePlan& plan) {
   const Array* x = plan.inputs[0];
   const int64_t length = x->shape[1];
   const int64_t k = plan.results[0]->shape[1];
-  const int64_t columns = std::max<int64_t>(round_up(2 * k, 16), length < 256 ? 16 : 64);
+  const int64_t columns = std::max<int64_t>(round_up(2 * k, 16), length < 512 ? 16 : 32);
+  const bool filters = length >= 3 * columns;
   const bool descending = plan.settings<routine::TopK>().descending;
-  return over_rows(plan, 4, [&]<class Key>(int64_t begin, int64_t end) {
+  return over_rows(plan, filters ? 4 : 16, [&]<class Key>(int64_t begin, int64_t end) {
+    const auto take = [&](int64_t row, const int64_t* order) {
+      const Key* elements = row_of<Key>(x, row);
+      Key* values = row_of<Key>(plan.results[0], row);
+      auto* positions = row_of<int64_t>(plan.results[1], row);
+      for (int64_t i = 0; i < k; ++i) values[i] = elements[positions[i] = order[i]];
+    };
+    if (!filters) return each_order<Key>(x, begin, end, descending, take);
     const KeyLoops<Key>& loops = key_loops<Key>();
     const Buffer<Key> keys(length);
     const Buffer<Key> candidates(length);
     const Buffer<int64_t> order(length);
     const Buffer<Key> least(columns);
-    Selector<Key> selector(columns);
     for (int64_t row = begin; row < end; ++row) {
-      const Key* elements = row_of<Key>(x, row);
-      loops.make(keys, elements, length, is_floating(x->dtype), descending);
-      const bool filters = length >= 4 * columns;
-      int64_t count = length;
-      if (filters) {
-        loops.least_of_columns(least, keys, length, columns);
-        selector.start(least, columns);
-        count = loops.find(candidates, keys, length,
-                           {std::numeric_limits<Key>::lowest(), selector.at(k - 1).key});
-        for (int64_t i = 0; i < count; ++i) keys[i] = keys[candidates[i]];
+      loops.make(keys, row_of<Key>(x, row), length, is_floating(x->dtype), descending);
+      loops.least_of_columns(least, keys, length, columns);
+      sort_keys<Key>(least, columns);
+      const int64_t count =
+          loops.find(candidates, keys, length, {std::numeric_limits<Key>::lowest(), least[k - 1]});
+      for (int64_t i = 0; i < count; ++i) keys[i] = keys[candidates[i]];
+      if (count <= kShortKeyRow) {
+        loops.order_short(order, keys, 1, count);
+      } else {
+        sort_positions<Key>(order, keys, count);
       }
-      sort_positions<Key>(order, keys, count, x->shape[0] == 1);
-      Key* values = row_of<Key>(plan.results[0], row);
-      auto* positions = row_of<int64_t>(plan.results[1], row);
-      for (int64_t i = 0; i < k; ++i) {
-        positions[i] = filters ? candidates[order[i]] : order[i];
-        values[i] = elements[positions[i]];
-      }
+      for (int64_t i = 0; i < k; ++i) order[i] = candidates[order[i]];
+      take(row, order);
     }
   });
 }
@@ -192,6 +213,14 @@ bool order_statistics(const RoutinePlan& plan) {
   const int64_t wanted = plan.results[0]->shape[1];
   if (wanted > kMostRanks) return false;
   return over_rows(plan, 8, [&]<class Key>(int64_t begin, int64_t end) {
+    if (length <= kShortKeyRow) {
+      return each_order<Key>(x, begin, end, /*descending=*/false,
+                             [&](int64_t row, const int64_t* order) {
+                               const auto* ranks = row_of<int64_t>(plan.inputs[1], row);
+                               for (int64_t i = 0; i < wanted; ++i)
+                                 row_of<int64_t>(plan.results[0], row)[i] = order[ranks[i]];
+                             });
+    }
     const KeyLoops<Key>& loops = key_loops<Key>();
     const Buffer<Key> keys(length);
     const Buffer<Key> matches(length);

@@ -99,6 +99,31 @@ struct Keys {
     return kept;
   }
 
+  static void order_short(int64_t* positions, const Key* keys, int64_t rows, int64_t length) {
+    const Vector lanes = hn::Iota(d, 0);
+    for (int64_t row = 0; row < rows; ++row, keys += length, positions += length) {
+      std::array<Key, kShortKeyRow> places;
+      for (int64_t start = 0; start < length; start += kLanes) {
+        const int64_t end = std::min(start + kLanes, length);
+        const Vector own = hn::LoadU(d, keys + start);
+        Vector before = hn::Set(d, static_cast<Key>(start));
+        Vector others = hn::Zero(d);
+        for (int64_t j = 0; j < start; ++j)
+          others = hn::Add(others, hn::VecFromMask(d, hn::Gt(hn::Set(d, keys[j]), own)));
+        Vector gaps = lanes;
+        for (int64_t j = start; j < end; ++j, gaps = hn::Sub(gaps, hn::Set(d, 1))) {
+          const Vector key = hn::Set(d, keys[j]);
+          const auto earlier_tie = hn::And(hn::Eq(key, own), hn::Gt(gaps, hn::Zero(d)));
+          before = hn::Sub(before, hn::VecFromMask(d, hn::Or(hn::Lt(key, own), earlier_tie)));
+        }
+        for (int64_t j = end; j < length; ++j)
+          others = hn::Sub(others, hn::VecFromMask(d, hn::Lt(hn::Set(d, keys[j]), own)));
+        hn::StoreU(hn::Add(before, others), d, &places[start]);
+      }
+      for (int64_t i = 0; i < length; ++i) positions[places[i]] = i;
+    }
+  }
+
   // A bitonic network in which every exchange puts the lesser key first, so that missing keys at
   // the end can be left out. A merge pairs each key with its mirror image, then at halving
   // distances.
@@ -147,24 +172,30 @@ struct Keys {
     if (kLast && count % 2 == 1) vectors[count - 1] = settle<kLanes / 2>(vectors[count - 1], lanes);
   }
 
-  static void sort_few(Key* keys, int64_t count) {
-    const Vector lanes = hn::Iota(d, 0);
-    std::array<Vector, kFew / kLanes> vectors;
-    const int64_t whole = count / kLanes;
-    const int64_t used = ceil_div(count, kLanes);
-    const auto tail = hn::FirstN(d, count % kLanes);
-    for (int64_t i = 0; i < whole; ++i) vectors[i] = hn::LoadU(d, keys + i * kLanes);
-    if (used > whole) {
+  /// The first `count` lanes, with the highest key in the others.
+  static HWY_INLINE Vector load_part(const Key* keys, int64_t count) {
 #if HWY_MEM_OPS_MIGHT_FAULT
-      std::array<Key, kLanes> last{};
-      std::copy(keys + whole * kLanes, keys + count, last.begin());
-      vectors[whole] = hn::LoadU(d, last.data());
+    std::array<Key, kLanes> part{};
+    std::copy_n(keys, count, part.begin());
+    const Vector v = hn::LoadU(d, part.data());
 #else
-      vectors[whole] = hn::MaskedLoad(tail, d, keys + whole * kLanes);
+    const Vector v = hn::MaskedLoad(hn::FirstN(d, count), d, keys);
 #endif
-      vectors[whole] = hn::IfThenElse(tail, vectors[whole], hn::Set(d, kHighest));
+    return hn::IfThenElse(hn::FirstN(d, count), v, hn::Set(d, kHighest));
+  }
+
+  static HWY_INLINE void sort_row(Key* to, const Key* keys, int64_t length, Vector lanes) {
+    std::array<Vector, kFew / kLanes> vectors;
+    const int64_t whole = length / kLanes;
+    const int64_t rest = length % kLanes;
+    const int64_t used = ceil_div(length, kLanes);
+    for (int64_t i = 0; i < whole; ++i)
+      vectors[i] = sort_lanes<kLanes>(hn::LoadU(d, keys + i * kLanes), lanes);
+    if (rest > 0) {
+      const Vector last = load_part(keys + whole * kLanes, rest);
+      vectors[whole] = rest <= kLanes / 2 ? sort_lanes<(kLanes + 1) / 2>(last, lanes)
+                                          : sort_lanes<kLanes>(last, lanes);
     }
-    for (int64_t i = 0; i < used; ++i) vectors[i] = sort_lanes<kLanes>(vectors[i], lanes);
     exchange_vectors<true, true>(vectors.data(), used & ~1, 1, lanes);
     for (int64_t half = 2; half < used; half *= 2) {
       exchange_vectors<true, false>(vectors.data(), used, half, lanes);
@@ -173,19 +204,25 @@ struct Keys {
       }
       exchange_vectors<false, true>(vectors.data(), used, 1, lanes);
     }
-    for (int64_t i = 0; i < whole; ++i) hn::StoreU(vectors[i], d, keys + i * kLanes);
-    if (used > whole) {
+    for (int64_t i = 0; i < whole; ++i) hn::StoreU(vectors[i], d, to + i * kLanes);
+    if (rest > 0) {
 #if HWY_MEM_OPS_MIGHT_FAULT
-      std::copy_n(reinterpret_cast<const Key*>(&vectors[whole]), count % kLanes,
-                  keys + whole * kLanes);
+      std::copy_n(reinterpret_cast<const Key*>(&vectors[whole]), rest, to + whole * kLanes);
 #else
-      hn::BlendedStore(vectors[whole], tail, d, keys + whole * kLanes);
+      hn::BlendedStore(vectors[whole], hn::FirstN(d, rest), d, to + whole * kLanes);
 #endif
     }
   }
 
-  static constexpr KeyLoops<Key> kLoops{
-      make, unmake, extent, least_of_columns, ranks, pack<false>, pack<true>, sort_few, kFew};
+  static void sort_few(Key* to, const Key* keys, int64_t rows, int64_t length) {
+    const Vector lanes = hn::Iota(d, 0);
+    for (int64_t at = 0; at < rows * length; at += length)
+      sort_row(to + at, keys + at, length, lanes);
+  }
+
+  static constexpr KeyLoops<Key> kLoops{make,     unmake,      extent,     least_of_columns,
+                                        ranks,    pack<false>, pack<true>, order_short,
+                                        sort_few, kFew};
 };
 
 const KeyLoops<int32_t>* narrow_loops() { return &Keys<int32_t>::kLoops; }

@@ -7,6 +7,8 @@
 
 namespace naught::cpu {
 
+inline constexpr int64_t kShortKeyRow = 64;
+
 /// Both ends are included.
 template <class Key>
 struct Interval {
@@ -29,8 +31,11 @@ struct KeyLoops {
   /// up to a vector more, and `to` may be `keys`.
   int64_t (*keep)(Key* to, const Key* keys, int64_t count, Interval<Key> interval);
   int64_t (*find)(Key* to, const Key* keys, int64_t count, Interval<Key> interval);
-  /// Takes at most `few` keys.
-  void (*sort_few)(Key* keys, int64_t count);
+  /// Writes the positions that sort each short row, by counting the keys that come before each key.
+  /// It reads up to a vector more.
+  void (*order_short)(int64_t* positions, const Key* keys, int64_t rows, int64_t length);
+  /// Sorts rows of at most `few` keys.
+  void (*sort_few)(Key* to, const Key* keys, int64_t rows, int64_t length);
   int64_t few;
 };
 
