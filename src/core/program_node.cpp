@@ -4,6 +4,7 @@
 
 #include "core/leaf.h"
 #include "core/map.h"
+#include "core/summing_map.h"
 #include "core/views.h"
 #include "expr/derivative.h"
 
@@ -76,29 +77,7 @@ class ProgramNode final : public Node {
       if (seed_ == Seed::averaged) operands.emplace_back(reduction_->divisor(space_.shape));
     }
 
-    uint32_t together = 0;
-    for (size_t k = 0; k < slots_.size(); ++k) {
-      if (!step.wants(k)) continue;
-      const Slot& slot = slots_[k];
-      if (slot.input == expr::kNone) {
-        step.give(k, filled(slot.shape, 0, slot.dtype, space_.backend->place()));
-        continue;
-      }
-      const Program& alone = derivative(program_, 1U << slot.input, seed_);
-      const int copied = alone.copied_input(0);
-      if (slot.shape != space_.shape) {
-        const Reduction sum{.axes = broadcast_axes(slot.shape, space_.shape)};
-        step.give(k, reshaped(run_reduce(alone, space_, operands, sum), slot.shape));
-      } else if (copied != expr::kNone &&
-                 alone.inputs[copied].source == static_cast<int>(gradient)) {
-        step.give(k, broadcast(operands[gradient].tensor(), slot.shape));
-      } else if (is_grad_enabled()) {
-        step.give(k, run_map(alone, space_, operands));
-      } else {
-        together |= 1U << slot.input;
-      }
-    }
-    if (together != 0) give_together(step, together, operands);
+    give_gradients(step, operands, gradient);
   }
 
  private:
@@ -123,26 +102,82 @@ class ProgramNode final : public Node {
     return reshaped(tensor, reduced_shape(space_.shape, reduction_->axes, true));
   }
 
-  /// Several full-size gradients from one pass, which also adds them to the totals so far.
+  /// `gradient` is the position of the incoming one among the operands.
+  void give_gradients(Backward& step, SmallVector<Operand, 8>& operands, size_t gradient) const {
+    uint32_t full_size = 0;
+    uint32_t summed = 0;
+    for (size_t k = 0; k < slots_.size(); ++k) {
+      if (!step.wants(k)) continue;
+      const Slot& slot = slots_[k];
+      if (slot.input == expr::kNone) {
+        step.give(k, filled(slot.shape, 0, slot.dtype, space_.backend->place()));
+        continue;
+      }
+      const Program& alone = derivative(program_, 1U << slot.input, seed_);
+      const int copied = alone.copied_input(0);
+      if (slot.shape != space_.shape) {
+        summed |= 1U << slot.input;
+      } else if (copied != expr::kNone &&
+                 alone.inputs[copied].source == static_cast<int>(gradient)) {
+        step.give(k, broadcast(operands[gradient].tensor(), slot.shape));
+      } else if (is_grad_enabled()) {
+        step.give(k, run_map(alone, space_, operands));
+      } else {
+        full_size |= 1U << slot.input;
+      }
+    }
+    if (summed != 0 && can_share_a_pass(full_size, summed, operands.size())) {
+      return give_together(step, full_size | summed, operands);
+    }
+    for (; summed != 0; summed &= summed - 1) {
+      const Shape& shape = slots_[source_of(summed)].shape;
+      const Program& alone = derivative(program_, summed & -summed, seed_);
+      const Reduction sum{.axes = broadcast_axes(shape, space_.shape)};
+      step.give(source_of(summed), reshaped(run_reduce(alone, space_, operands, sum), shape));
+    }
+    if (full_size != 0) give_together(step, full_size, operands);
+  }
+
+  /// The operand for the lowest of these bits, which count the program's inputs.
+  int source_of(uint32_t inputs) const { return program_.inputs[std::countr_zero(inputs)].source; }
+
+  bool can_share_a_pass(uint32_t full_size, uint32_t summed, size_t operands) const {
+    const int outputs = std::popcount(full_size | summed);
+    if (is_grad_enabled() || outputs < 2 || operands + outputs > kMaxOperands) return false;
+    int64_t elements = 0;
+    for (; summed != 0; summed &= summed - 1) {
+      const Slot& slot = slots_[source_of(summed)];
+      if (!can_sum_in_map(*space_.backend, slot.dtype)) return false;
+      elements += slot.shape.product();
+    }
+    return are_few_sums(space_, elements);
+  }
+
+  /// Several gradients from one pass, which also adds the full-size ones to the totals so far.
   void give_together(Backward& step, uint32_t inputs, SmallVector<Operand, 8>& operands) const {
-    const auto source_of = [&](uint32_t bits) {
-      return program_.inputs[std::countr_zero(bits)].source;
-    };
     const bool has_room = operands.size() + 2 * std::popcount(inputs) <= kMaxOperands;
     SmallVector<Tensor, kMaxOperands> totals;  // Never grows, so the operands stay valid.
     SmallVector<Tensor, 4> results;
     uint32_t added = 0;
+    uint32_t summed = 0;
     for (uint32_t left = inputs; left != 0; left &= left - 1) {
-      Tensor total = has_room ? step.take_total(source_of(left)) : Tensor();
+      const Slot& slot = slots_[source_of(left)];
+      const bool is_summed = slot.shape != space_.shape;
+      summed |= uint32_t{is_summed} << results.size();
+      Tensor total = has_room && !is_summed ? step.take_total(source_of(left)) : Tensor();
       const bool is_reused = total.defined() && is_exclusive(total);
-      results.emplace_back(
-          is_reused ? total
-                    : make_tensor(*space_.backend, space_.shape, slots_[source_of(left)].dtype));
+      results.emplace_back(is_reused ? total
+                                     : make_tensor(*space_.backend, slot.shape, slot.dtype));
       if (!total.defined()) continue;
       added |= left & -left;
       operands.emplace_back(totals.emplace_back(std::move(total)));
     }
-    launch_map(derivative(program_, inputs, seed_, added), space_, operands, results);
+    const Program& program = derivative(program_, inputs, seed_, added);
+    if (summed != 0) {
+      launch_summing_map(program, space_, operands, results, summed);
+    } else {
+      launch_map(program, space_, operands, results);
+    }
     for (Tensor& result : results) {
       step.give(source_of(inputs), std::move(result));
       inputs &= inputs - 1;

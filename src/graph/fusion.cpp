@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/summing_map.h"
 #include "graph/interpreter.h"
 
 // Going backwards, each element-wise statement joins the groups that read its value, if that spares
@@ -141,8 +142,8 @@ class Fusion {
            group.instructions + member.expansion->instructions <= kMaxGroupInstructions;
   }
 
-  /// The work of a group's backward pass, in reads of one operand. The gradient of each broadcast
-  /// operand takes a pass of its own over the whole program.
+  /// The work of a group's backward pass, in reads of one operand, where the gradient of each
+  /// broadcast operand takes a pass of its own over the whole program.
   size_t gradient_work(const std::set<Id>& operands, const Shape& space, size_t costly) const {
     size_t passes = 0;
     bool has_full_size_pass = false;
@@ -158,6 +159,8 @@ class Fusion {
 
   bool saves_gradient_work(const Group::Member& member, const Growing& group) const {
     constexpr size_t kStoring = 4;  // A value and its gradient, each written and read.
+    const Type& type = graph_.types[member.statement->results[0]];
+    if (can_sum_in_map(backend_for(type.place), type.dtype)) return true;
     const std::vector<Id> bound = bound_values(*member.statement);
     const std::set<Id> own(bound.begin(), bound.end());
     std::set<Id> joined = group.operands;

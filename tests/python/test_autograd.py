@@ -307,3 +307,29 @@ def test_threads_accumulate_into_one_leaf():
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(work, range(1, 9)))
     check(x.grad, np.full(x.shape, 25 * 36))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(700, 333), (333,), (700, 1)],
+        [(300, 1, 2), (1, 401, 2), ()],
+        [(9, 5, 4001), (9, 1, 1), (5, 1)],
+        [(70001, 3), (3,), (1, 1)],
+        [(1, 5), (5,), (0, 1)],
+    ],
+)
+def test_gradients_of_several_broadcast_operands(shapes, dtype):
+    rng = np.random.default_rng(0)
+    a, b, t = (rng.uniform(0.5, 1, shape).astype(dtype) for shape in shapes)
+    seed = rng.uniform(0.5, 1, np.broadcast_shapes(*shapes)).astype(dtype)
+    leaves = [naught.to_tensor(each, stop_gradient=False) for each in (a, b, t)]
+    found = naught.grad(naught.lerp(*leaves), leaves, naught.to_tensor(seed))
+
+    wide = seed.astype("float64")
+    for gradient, full in zip(found, [wide * (1 - t), wide * t, wide * (b - a)], strict=True):
+        padded = [1] * (full.ndim - gradient.ndim) + gradient.shape
+        axes = tuple(axis for axis, size in enumerate(padded) if size == 1)
+        error = abs(gradient.numpy().reshape(padded) - full.sum(axes, keepdims=True))
+        assert (error <= 8 * np.finfo(dtype).eps * wide.sum(axes, keepdims=True)).all()

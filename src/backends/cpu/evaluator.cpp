@@ -137,11 +137,15 @@ void Evaluator::run(size_t first, size_t last, int64_t count, void* const* desti
   }
 }
 
-void Evaluator::write(int64_t start, int64_t count, bool streams) {
+void Evaluator::write(int64_t start, int64_t count, bool streams, uint32_t withholds) {
   fetch_inputs(start, count);
   std::array<void*, kMaxOperands> destinations;
   std::array<std::byte*, kMaxOperands> contiguous;
   for (int i = 0; i < output_count_; ++i) {
+    if ((withholds >> i & 1) != 0) {
+      destinations[i] = contiguous[i] = withheld(i);
+      continue;
+    }
     const auto [address, left] = tracks_[i].locate(start);
     const bool fits = tracks_[i].stride() == 1 && left >= count && count % kGroup == 0;
     contiguous[i] = fits ? address : nullptr;

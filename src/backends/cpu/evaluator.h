@@ -13,8 +13,10 @@ class Evaluator {
   /// The plan holds `output_count` outputs before the inputs: all of them, or none.
   Evaluator(const Schedule& schedule, const Plan& plan, int output_count);
 
-  /// Computes a block and writes its outputs. `streams` sends them past the caches.
-  void write(int64_t start, int64_t count, bool streams);
+  /// Computes a block and writes its outputs, but for those whose bit is set in `withholds`.
+  /// `streams` sends them past the caches.
+  void write(int64_t start, int64_t count, bool streams, uint32_t withholds = 0);
+  std::byte* withheld(int output) const { return scratch(schedule_.outputs[output]); }
   /// Computes a block, and returns the first output's parts.
   std::array<const void*, 2> compute(int64_t start, int64_t count);
 
