@@ -22,7 +22,7 @@
 #include "naught/ops/embedding.h"
 #include "naught/ops/embedding_loss.h"
 #include "naught/ops/fft.h"
-#include "naught/ops/floating.h"
+#include "naught/ops/float_parts.h"
 #include "naught/ops/geometric.h"
 #include "naught/ops/gradients.h"
 #include "naught/ops/grids.h"

@@ -7,12 +7,13 @@
 #include "naught/in_place.h"
 #include "naught/ops/arithmetic.h"
 #include "ops/draw.h"
+#include "ops/floating.h"
 
 namespace naught {
 namespace {
 
 void check_arguments(const Tensor& x, double p) {
-  if (!is_floating(x.dtype())) fail<TypeError>("x must be floating, not {}", x.dtype());
+  require_floating(x, "x");
   if (!(p >= 0 && p <= 1)) fail<ValueError>("p must be from 0 to 1, not {}", p);
 }
 

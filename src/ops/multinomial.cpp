@@ -5,6 +5,7 @@
 #include "naught/ops/random.h"
 #include "naught/ops/sorting.h"
 #include "ops/draw.h"
+#include "ops/floating.h"
 
 namespace naught {
 namespace {
@@ -52,7 +53,7 @@ Tensor without_replacement(const Tensor& weights, int64_t samples) {
 
 Tensor multinomial(const Tensor& x, int64_t num_samples, bool replacement) {
   const Call call;
-  if (!is_floating(x.dtype())) fail<TypeError>("x must be floating, not {}", x.dtype());
+  require_floating(x, "x");
   if (x.ndim() != 1 && x.ndim() != 2) {
     fail<ValueError>("x must be a vector or a matrix, but has shape {}", x.shape());
   }

@@ -12,6 +12,7 @@
 #include "naught/ops/random.h"
 #include "naught/ops/selection.h"
 #include "ops/draw.h"
+#include "ops/floating.h"
 
 namespace naught {
 namespace {
@@ -184,7 +185,7 @@ Tensor poisson(const Tensor& x) {
 Tensor binomial(const Tensor& count, const Tensor& prob) {
   const Call call;
   if (is_complex(count.dtype())) fail<TypeError>("count must be real, not {}", count.dtype());
-  if (!is_floating(prob.dtype())) fail<TypeError>("prob must be floating, not {}", prob.dtype());
+  require_floating(prob, "prob");
   return convert(drawn({kSmallBinomial, kLargeBinomial}, count, prob), DType::int64);
 }
 

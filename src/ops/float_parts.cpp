@@ -1,4 +1,4 @@
-#include "naught/ops/floating.h"
+#include "naught/ops/float_parts.h"
 
 #include <numbers>
 
