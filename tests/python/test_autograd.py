@@ -327,7 +327,7 @@ def test_gradients_of_several_broadcast_operands(shapes, dtype):
     leaves = [naught.to_tensor(each, stop_gradient=False) for each in (a, b, t)]
     found = naught.grad(naught.lerp(*leaves), leaves, naught.to_tensor(seed))
 
-    wide = seed.astype("float64")
+    wide = seed.astype(np.longdouble)  # NumPy sums along a leading axis one row at a time.
     for gradient, full in zip(found, [wide * (1 - t), wide * t, wide * (b - a)], strict=True):
         padded = [1] * (full.ndim - gradient.ndim) + gradient.shape
         axes = tuple(axis for axis, size in enumerate(padded) if size == 1)
