@@ -31,12 +31,12 @@ def sequences(shape: Shape) -> dict[str, Input]:
 
 
 def attention(name: str, is_causal: bool) -> Operator:
-    heads_first = ", ".join(f"{x}.transpose(1, 2)" for x in "qkv")
+    arguments = "".join(f"{x}.transpose(1, 2), " for x in "qkv") + f"is_causal={is_causal}"
     return Operator(
         name,
         sequences,
         paddle=f"F.scaled_dot_product_attention(q, k, v, is_causal={is_causal})",
-        torch=f"F.scaled_dot_product_attention({heads_first}, is_causal={is_causal}).transpose(1, 2)",
+        torch=f"F.scaled_dot_product_attention({arguments}).transpose(1, 2)",
         jax=f"jax.nn.dot_product_attention(q, k, v, is_causal={is_causal})",
         gradients=("q", "k", "v"),
         memory_bound=False,

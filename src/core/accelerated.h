@@ -33,12 +33,15 @@ template <class Settings>
 std::optional<std::vector<Tensor>> try_accelerated(
     const Settings& settings, const ResultForms& forms, const std::vector<Tensor>& inputs,
     Tensor (*composite)(const Settings&, const std::vector<Tensor>&)) {
-  auto results = try_routine(settings, forms, inputs);
-  if (!results) return results;
   SmallVector<Operand, 8> operands;
   for (const Tensor& input : inputs) {
     operands.emplace_back(input.defined() ? Operand(input) : Operand(0));
   }
+  // The kernel would have no gradient to give for these.
+  const auto constants = std::span<const Operand>(operands).subspan(Settings::kVariables);
+  if (is_recording(Operands(constants.data(), constants.size()))) return std::nullopt;
+  auto results = try_routine(settings, forms, inputs);
+  if (!results) return results;
   const RoutineRecord kept(inputs, forms.size(), Settings::kVariables, Settings::kReadsResult);
   Node* node = record(results->front(), operands, [settings, composite, kept](Backward& step) {
     kept.backward(step, routine::Gradient<Settings>{settings},

@@ -139,10 +139,7 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
   const DType dtype = inputs[0].dtype();
   const ResultForm output{{sizes.batch, sizes.queries, sizes.heads, value.shape().back()}, dtype};
   const ResultForm each{{sizes.batch, sizes.heads, sizes.queries}, dtype};
-  // The gradient of a bias is as large as the scores, so the kernel would save nothing.
-  const bool learns_bias = attn_mask && is_recording({*attn_mask});
-  auto fast =
-      learns_bias ? std::nullopt : try_accelerated(settings, {output, each, each}, inputs, attend);
+  auto fast = try_accelerated(settings, {output, each, each}, inputs, attend);
   const Tensor result = convert(fast ? fast->front() : attend(settings, inputs), query.dtype());
   return has_batch ? result : reshaped(result, output.shape.slice(1, 4));
 }

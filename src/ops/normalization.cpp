@@ -54,23 +54,21 @@ Tensor normalized_rows(const RowNorm& settings, const std::vector<Tensor>& input
                       moments_of(rows, AxisSet().set(1), settings.centres), settings.epsilon);
 }
 
-Tensor grouped(const ChannelNorm& layout, const Tensor& x) {
-  return reshaped(widened(x),
-                  {layout.samples, layout.before, layout.groups, layout.members, layout.after});
-}
-
-Shape per_channel(const ChannelNorm& layout) { return {layout.groups, layout.members, 1}; }
-
 /// The result and the moments that it used.
-std::pair<Tensor, Moments> by_own_moments(const ChannelNorm& layout,
-                                          const std::vector<Tensor>& inputs) {
-  const Tensor view = grouped(layout, inputs[0]);
-  const Moments moments = moments_of(view, AxisSet(0b11010).set(0, layout.pools_samples));
-  return {standardized(inputs, view, per_channel(layout), moments, layout.epsilon), moments};
+std::pair<Tensor, Moments> channels_and_moments(const ChannelNorm& layout,
+                                                const std::vector<Tensor>& inputs) {
+  const Tensor view = reshaped(
+      inputs[0], {layout.samples, layout.before, layout.groups, layout.members, layout.after});
+  const Shape per_channel{layout.groups, layout.members, 1};
+  const AxisSet axes = AxisSet().set(0, layout.pools_samples).set(1).set(3).set(4);
+  const Moments moments = inputs[3].defined() ? Moments{reshaped(inputs[3], per_channel),
+                                                        reshaped(inputs[4], per_channel)}
+                                              : moments_of(view, axes);
+  return {standardized(inputs, view, per_channel, moments, layout.epsilon), moments};
 }
 
 Tensor normalized_channels(const ChannelNorm& layout, const std::vector<Tensor>& inputs) {
-  return by_own_moments(layout, inputs).first;
+  return channels_and_moments(layout, inputs).first;
 }
 
 int channel_axis(const Tensor& x, std::string_view data_format) {
@@ -99,7 +97,7 @@ class Channels {
                .after = shape.slice(axis + 1, shape.rank()).product(),
                .epsilon = epsilon,
                .pools_samples = false};
-    inputs_ = {widened(x), {}, {}};
+    inputs_ = {widened(x), {}, {}, {}, {}};
     if (weight) inputs_[1] = checked_vector(*weight, "weight");
     if (bias) inputs_[2] = checked_vector(*bias, "bias");
   }
@@ -129,14 +127,11 @@ class Channels {
     return convert(y, dtype_);
   }
 
-  Tensor normalize_by(const std::optional<Tensor>& mean, const std::optional<Tensor>& var) const {
+  Tensor normalize_by(const std::optional<Tensor>& mean, const std::optional<Tensor>& var) {
     if (!mean || !var) fail<ValueError>("running_mean and running_var are needed here, not None");
-    const Shape shape = per_channel(layout_);
-    const Moments moments{reshaped(checked_vector(*mean, "running_mean"), shape),
-                          reshaped(checked_vector(*var, "running_var"), shape)};
-    return convert(
-        standardized(inputs_, grouped(layout_, inputs_[0]), shape, moments, layout_.epsilon),
-        dtype_);
+    inputs_[3] = checked_vector(*mean, "running_mean");
+    inputs_[4] = checked_vector(*var, "running_var");
+    return pool_samples().normalize();
   }
 
  private:
@@ -157,7 +152,7 @@ class Channels {
     auto fast = try_accelerated(layout_, {{x.shape(), x.dtype()}, each, each}, inputs_,
                                 normalized_channels);
     if (fast) return {(*fast)[0], {(*fast)[1], (*fast)[2]}};
-    return by_own_moments(layout_, inputs_);
+    return channels_and_moments(layout_, inputs_);
   }
 
   /// The policy for running statistics: having seen nothing, they keep their bits.
@@ -226,7 +221,7 @@ Tensor instance_norm(const Tensor& x, const std::optional<Tensor>& running_mean,
                      const std::optional<Tensor>& bias, bool use_input_stats, double momentum,
                      double eps, std::string_view data_format) {
   const Call call;
-  const Channels channels(x, weight, bias, eps, data_format);
+  Channels channels(x, weight, bias, eps, data_format);
   return use_input_stats ? channels.normalize(running_mean, running_var, momentum)
                          : channels.normalize_by(running_mean, running_var);
 }

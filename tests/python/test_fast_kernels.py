@@ -3,13 +3,15 @@
 The sizes cross the borders of vectors, bands, tiles and threads, in both directions.
 """
 
+from functools import partial
+
 import numpy as np
 import pytest
 from support import leaf, read, thread_count
 
 import naught
 import naught.nn.functional as F
-from naught.incubate.nn.functional import fused_rms_norm
+from naught.incubate.nn.functional import fused_rms_norm, fused_rotary_position_embedding
 
 RANDOM = np.random.default_rng(0)
 
@@ -81,11 +83,15 @@ def test_norms_of_channels(shape):
     compare(lambda x, *rest: F.batch_norm(x, None, None, *rest, True), x, *first)
     compare(lambda x, *rest: F.batch_norm(x, None, None, *rest, True, data_format="NLC"), x, *last)
     compare(lambda x, *rest: F.group_norm(x, 2, 1e-5, *rest), x, *first)
+    for data_format, own in (("NCL", first), ("NLC", last)):
+        running = [naught.to_tensor(values) for values in (own[0], 1 + own[1] ** 2)]
+        frozen = partial(F.batch_norm, data_format=data_format)
+        compare(lambda x, *rest, f=frozen, r=running: f(x, *r, *rest), x, *own)
 
 
 @pytest.mark.parametrize(
     ("queries", "keys", "width", "value_width"),
-    [(1, 150, 40, 70), (2, 5, 3, 1), (70, 141, 17, 33), (131, 67, 64, 16)],
+    [(1, 150, 40, 70), (3, 5, 3, 1), (70, 141, 17, 33), (131, 67, 64, 16)],
 )
 @pytest.mark.parametrize("mask", [None, "causal", "padding", "bool", "float", "dropout"])
 def test_attention(queries, keys, width, value_width, mask):
@@ -103,6 +109,15 @@ def test_attention(queries, keys, width, value_width, mask):
         normal(2, keys, 2, value_width),
     )
     compare(lambda *qkv: F.scaled_dot_product_attention(*qkv, **options), *arrays)
+
+
+@pytest.mark.parametrize("neighbours", [False, True])
+@pytest.mark.parametrize("time_major", [False, True])
+def test_rotation(neighbours, time_major):
+    tables = [naught.to_tensor(normal(40, 70)) for _ in ("sin", "cos")]
+    for ids in (None, naught.to_tensor(RANDOM.integers(0, 40, [30, 30]))):
+        rest = None, None, *tables, ids, neighbours, time_major
+        compare(lambda x, r=rest: fused_rotary_position_embedding(x, *r)[0], normal(30, 30, 3, 70))
 
 
 def test_second_derivatives_come_from_the_composite():

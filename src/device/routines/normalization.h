@@ -20,7 +20,8 @@ struct RowNorm {
 };
 
 /// Normalises each group of channels in an x of [samples, before, groups, members, after]; the
-/// weight and the bias have an element for each channel.
+/// weight and the bias have an element for each channel. Two more inputs, which may be left out,
+/// give the mean and the variance of each channel, to be used in place of the pooled ones.
 struct ChannelNorm {
   static constexpr int kVariables = 3;
   static constexpr bool kReadsResult = false;

@@ -81,8 +81,8 @@ def row(name, pattern, reference, domains, variants=({},), **options):
 
 
 def attention_row(pattern, mask, variants, **options):
-    return row("scaled_dot_product_attention", pattern, attention, (UNIT, ANY, UNIT, mask), variants,
-               longest=131, reproducible=False, **options)  # fmt: skip
+    return row("scaled_dot_product_attention", pattern, attention, (UNIT, ANY, UNIT, mask),
+               variants, longest=131, reproducible=False, **options)  # fmt: skip
 
 
 CAUSAL = {"is_causal": True}
@@ -94,14 +94,15 @@ ODD_WEIGHTS = among(-7, -5, -3, -1, 1, 2, 3, 5, 11)
 
 ROWS = [
     attention_row("a b 2 d, a c 2 d, a c 2 3 | c 2*a b, d a b, d a b", None,
-                  each(is_causal=[True], scale=[0.25], backend=[None])
-                  + [{"dropout_p": 0.5, "training": False}, {"dropout_p": 1.0}]),
+                  [*each(is_causal=[True], scale=[0.25], backend=[None]),
+                   {"dropout_p": 0.5, "training": False}, {"dropout_p": 1.0}]),
     attention_row("a b 2 3, a c 2 3, a c 2 3, b c | 2 c a 3, 2 b a 3, 2 b a 3, 2 a c b", ANY,
                   each(enable_gqa=[False])),
     attention_row("a b 2 3, a c 2 3, a c 2 3, a 1 1 c | 2 c a 3, 2 b a 3, 2 b a 3, a c b", MASK,
                   [{}, CAUSAL], paddle=[BLIND]),
     row("fused_rotary_position_embedding",
-        "a b 2 2*c, a b 1 2*c, a b 1 2*c, b 2*c, b 2*c | a b 2 2*c, sin=1 b+1 1 2*c, cos=1 b+1 1 2*c",
+        "a b 2 2*c, a b 1 2*c, a b 1 2*c, b 2*c, b 2*c"
+        " | a b 2 2*c, sin=1 b+1 1 2*c, cos=1 b+1 1 2*c",
         rotary, ANY, each(use_neox_rotary_style=[False]), magnitude=16, paddle=[NO_KERNEL]),
     row("fused_rotary_position_embedding", "a b 2 2*c", rotary, ANY,
         each(use_neox_rotary_style=[False], time_major=[True], rotary_emb_base=[50.0]),

@@ -178,7 +178,8 @@ FEASIBLE = labelled("ctc_loss", "a+2*c+1 b 5, b c, b, b", ctc, SEQUENCES, [{"bla
 
 ROWS = [
     labelled("cross_entropy", "a c, a | a b c, a b 1, weight=c | c, ()", cross_entropy,
-             (ANY, IDS, constant(POSITIVE)), [{"ignore_index": 1}, {"ignore_index": 0} | UNREDUCED]),
+             (ANY, IDS, constant(POSITIVE)),
+             [{"ignore_index": 1}, {"ignore_index": 0} | UNREDUCED]),
     labelled("cross_entropy", "a c, a | a c, a, weight=c", cross_entropy,
              (ANY, some_ignored(indices("c", "int32")), POSITIVE), **NO_SPECIALS),
     labelled("cross_entropy", "a c, a | a c, a, weight=c",

@@ -96,8 +96,11 @@ LAST = {"data_format": "NLC"}
 RUNNING = (ANY, constant(ANY), constant(POSITIVE), ANY, ANY)
 ROUNDS_EPSILON = Unlike("Paddle rounds the default epsilon to float32", ["float64"],
                         lambda case: not case.keywords.keys() & {"epsilon", "eps"})  # fmt: skip
-OWN_STATISTICS = Unlike("Outside training, Paddle's gradient takes the statistics for constants",
-                        when=lambda case: "training" not in case.keywords, gradient_only=True)  # fmt: skip
+OWN_STATISTICS = Unlike(
+    "Outside training, Paddle's gradient takes the statistics for constants",
+    when=lambda case: "training" not in case.keywords,
+    gradient_only=True,
+)
 LONE_BIAS = Unlike("Paddle gives a bias without a weight no gradient", gradient_only=True,
                    when=lambda case: len(case.operands) == 4)  # fmt: skip
 TWO_AXES = Unlike("Paddle's gradient is wrong", when=lambda case: len(case.operands[0].shape) == 2,

@@ -1,5 +1,6 @@
 #include "device/routines/attention.h"
 
+#include "backends/cpu/routines/decoding.h"
 #include "backends/cpu/routines/staging.h"
 #include "backends/cpu/scratch.h"
 #include "device/routines/gradient.h"
@@ -281,6 +282,10 @@ int64_t work_of(const RoutinePlan& plan) {
 bool attention_forward(const RoutinePlan& plan) {
   if (plan.inputs[0]->dtype != DType::float32) return false;
   const Shape& shape = plan.inputs[0]->shape;
+  if (shape[1] <= kLanes / 4 && plan.inputs[4] == nullptr) {
+    attend_singly(plan);
+    return true;
+  }
   const int64_t blocks = ceil_div(shape[1], kQueries);
   parallel_for(shape[0] * shape[2] * blocks, work_of(plan), [&](int64_t begin, int64_t end) {
     Scorer scorer(plan, plan.settings<Attention>());

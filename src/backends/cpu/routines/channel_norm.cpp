@@ -18,6 +18,19 @@ using routine::ChannelNorm;
 
 constexpr int64_t kPasses = 3;
 
+bool has_given_statistics(const RoutinePlan& plan) { return plan.inputs[3] != nullptr; }
+
+void copy_given_statistics(const RoutinePlan& plan, const Statistics& to, int64_t channels) {
+  std::copy_n(floats_in(plan.inputs[3]), channels, to.means);
+  std::copy_n(floats_in(plan.inputs[4]), channels, to.variances);
+}
+
+std::vector<float> scales_for(const Statistics& found, const Affine& affine, int64_t channels) {
+  std::vector<float> scales(channels);
+  for (int64_t i = 0; i < channels; ++i) scales[i] = found.factor(i) * affine.weight[i];
+  return scales;
+}
+
 /// The channels come first. One task takes a group through every step, while it is in a cache.
 class Planes {
  public:
@@ -33,6 +46,7 @@ class Planes {
 
   void forward() const {
     const Statistics found = Statistics::to_write(plan_, layout_.epsilon);
+    if (has_given_statistics(plan_)) return normalize_in_order(found);
     over_groups([&](int64_t group) HWY_ATTR { normalize(group, found); });
   }
 
@@ -98,6 +112,27 @@ class Planes {
     }
   }
 
+  /// With no statistics to find, the planes are taken as they lie in memory.
+  void normalize_in_order(const Statistics& found) const {
+    copy_given_statistics(plan_, found, channels_);
+    const std::vector<float> scales = scales_for(found, affine_, channels_);
+    const int64_t planes = layout_.samples * channels_;
+    over_bands_in_parallel(planes, layout_.after, 2, [&](const Band band) HWY_ATTR {
+      const BandWriter y(*plan_.results[0], band);
+      const float* x = x_ + band.start();
+      int64_t channel = band.first_row % channels_;
+      for (int64_t i = 0; i < band.rows; ++i, x += band.width) {
+        const Vector mean = splat(found.means[channel]);
+        const Vector scale = splat(scales[channel]);
+        const Vector bias = splat(affine_.bias[channel]);
+        float* row = y.row(i);
+        over(band.width,
+             [&](auto at) HWY_ATTR { at.store(hn::MulAdd(at.load(x) - mean, scale, bias), row); });
+        channel = channel + 1 < channels_ ? channel + 1 : 0;
+      }
+    });
+  }
+
   void propagate(int64_t group, const Statistics& found, double* of_weights,
                  double* of_biases) const {
     const float* pulls = floats_in(plan_.inputs.back());
@@ -119,6 +154,7 @@ class Planes {
       total += of_biases[plane] * affine_.weight[plane % channels_];
       moment += of_weights[plane] * affine_.weight[plane % channels_];
     }
+    if (has_given_statistics(plan_)) total = moment = 0;
     const Vector level = splat(-total * share_);
     const Vector slope = splat(moment * share_ * factor);
     float* result = floats_in(plan_.results[0]);
@@ -160,18 +196,8 @@ class Columns {
   void forward() const {
     const Statistics found = Statistics::to_write(plan_, epsilon_);
     const float* means = found.means;
-    const auto store_means = [&](const std::vector<float>& sums, float* to) {
-      for (int64_t i = 0; i < width_; ++i) to[i] = sums[i] / rows_;
-    };
-    store_means(sums_of<1>([x = x_](auto at, int64_t start)
-                               HWY_ATTR { return std::array{at.load(x + start)}; }),
-                found.means);
-    store_means(sums_of<1>([x = x_, means](auto at, int64_t start) HWY_ATTR {
-                  const Vector gap = at.load(x + start) - at.load(means);
-                  return std::array{gap * gap};
-                }),
-                found.variances);
-    const std::vector<float> scales = scales_for(found);
+    has_given_statistics(plan_) ? copy_given_statistics(plan_, found, width_) : measure(found);
+    const std::vector<float> scales = scales_for(found, affine_, width_);
     write([x = x_, means, scale = scales.data(), bias = affine_.bias](auto at,
                                                                       int64_t start) HWY_ATTR {
       return hn::MulAdd(at.load(x + start) - at.load(means), at.load(scale), at.load(bias));
@@ -190,11 +216,12 @@ class Columns {
     std::vector<float> levels(width_);
     for (int64_t i = 0; i < width_; ++i) {
       sums[i] *= found.factor(i);
+      if (has_given_statistics(plan_)) continue;
       slopes[i] = sums[i] * found.factor(i) / rows_;
       levels[i] = sums[width_ + i] / rows_;
     }
     give_parameter_gradients(plan_, sums);
-    const std::vector<float> scales = scales_for(found);
+    const std::vector<float> scales = scales_for(found, affine_, width_);
     write([x = x_, means, pulls, scale = scales.data(), slope = slopes.data(),
            level = levels.data()](auto at, int64_t start) HWY_ATTR {
       return at.load(scale) * hn::NegMulAdd(at.load(x + start) - at.load(means), at.load(slope),
@@ -203,10 +230,17 @@ class Columns {
   }
 
  private:
-  std::vector<float> scales_for(const Statistics& found) const {
-    std::vector<float> scales(width_);
-    for (int64_t i = 0; i < width_; ++i) scales[i] = found.factor(i) * affine_.weight[i];
-    return scales;
+  void measure(const Statistics& found) const {
+    const auto store_means = [&](float* to, const auto& term) {
+      const std::vector<float> sums = sums_of<1>(term);
+      for (int64_t i = 0; i < width_; ++i) to[i] = sums[i] / rows_;
+    };
+    store_means(found.means, [x = x_](auto at, int64_t start)
+                                 HWY_ATTR { return std::array{at.load(x + start)}; });
+    store_means(found.variances, [x = x_, means = found.means](auto at, int64_t start) HWY_ATTR {
+      const Vector gap = at.load(x + start) - at.load(means);
+      return std::array{gap * gap};
+    });
   }
 
   /// `terms(place, start)` gives kCount vectors for a place in the row that begins at `start`.

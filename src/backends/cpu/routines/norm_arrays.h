@@ -31,7 +31,8 @@ struct Statistics {
     return {floats_in(plan.results[1]), floats_in(plan.results[2]), epsilon};
   }
   static Statistics saved(const RoutinePlan& plan, double epsilon) {
-    return {floats_in(plan.inputs[4]), floats_in(plan.inputs[5]), epsilon};
+    const auto kept = plan.inputs.last(3);
+    return {floats_in(kept[0]), floats_in(kept[1]), epsilon};
   }
 
   /// The reciprocal of the deviation.
