@@ -40,6 +40,7 @@
 #include "naught/ops/products.h"
 #include "naught/ops/quantiles.h"
 #include "naught/ops/random.h"
+#include "naught/ops/recurrent.h"
 #include "naught/ops/reduction.h"
 #include "naught/ops/resizing.h"
 #include "naught/ops/scan.h"

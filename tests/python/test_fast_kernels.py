@@ -133,3 +133,34 @@ def test_a_result_too_large_for_the_caches():
     for function in (F.softmax, lambda x: F.layer_norm(x, 1001)):
         whole = read(function(rows.tile([1500, 1])))
         assert (whole.reshape(1500, 3, 1001) == read(function(rows))).all()
+
+
+@pytest.mark.parametrize(
+    ("mode", "gates"), [("RNN_TANH", 1), ("RNN_RELU", 1), ("GRU", 3), ("LSTM", 4)]
+)
+@pytest.mark.parametrize(("batch", "units", "order"), [(53, 70, 1), (2, 16, 1), (3, 5, 2)])
+def test_recurrence(mode, gates, batch, units, order):
+    is_ragged = batch != 2
+    lengths = naught.to_tensor(np.arange(batch) % 6) if is_ragged else None
+
+    def function(x, weight_ih, weight_hh, bias_ih, bias_hh, hidden, cell=None):
+        weights = weight_ih / 4, (weight_hh - 0.5) / units, bias_ih, bias_hh
+        found = naught._C.recurrence(
+            x, *weights, hidden, cell, lengths, None, mode, is_ragged, batch == 2
+        )
+        # Each result has a gradient, or only the last.
+        return naught.concat([each.flatten() for each in (found if batch > 3 else found[-1:])])
+
+    rows = gates * units
+    x = normal(4, batch, 3) if batch == 2 else normal(batch, 4, 3)
+    states = [normal(batch, units) for _ in range(1 + (mode == "LSTM"))]
+    compare(
+        function,
+        x,
+        normal(rows, 3),
+        normal(rows, units),
+        normal(rows),
+        normal(rows),
+        *states,
+        order=order,
+    )

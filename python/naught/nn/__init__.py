@@ -22,6 +22,8 @@ from naught.nn.padding import *
 from naught.nn.parameter import Parameter as Parameter
 from naught.nn.pooling import *
 from naught.nn.reparametrization import SpectralNorm as SpectralNorm
+from naught.nn.rnn import *
+from naught.nn.rnn_cells import *
 from naught.nn.shaping import *
 from naught.nn.transformer import *
 
@@ -33,7 +35,7 @@ globals().update(
     {
         f"{name[:-1]}d": layer
         for name, layer in globals().items()
-        if name.endswith(("Pad1D", "Pad2D", "Pad3D"))
+        if name[1:].endswith(("Pad1D", "Pad2D", "Pad3D"))
         or (name.startswith(("Adaptive", "Conv", "LPPool", "Upsampling")) and name.endswith("D"))
     }
 )

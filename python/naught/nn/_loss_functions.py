@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from math import nan
 
-from naught import _ops
+from naught import _C, _ops
 from naught._C import Tensor
 
 
@@ -20,7 +20,8 @@ def triplet_margin_with_distance_loss(
     empty: float = nan,
 ) -> Tensor:
     """triplet_margin_loss under any distance; pairwise_distance by default."""
-    if not input.shape == positive.shape == negative.shape:
+    # In a graph, comparing the sizes would fix them.
+    if _C.get_tracer() is None and not input.shape == positive.shape == negative.shape:
         raise ValueError(
             "triplet_margin_with_distance_loss: input, positive and negative must have one shape, "
             f"not {input.shape}, {positive.shape} and {negative.shape}"

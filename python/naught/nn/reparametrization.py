@@ -51,7 +51,8 @@ def _replace(layer: Layer, name: str, compute: Callable[[Layer], Tensor]) -> Non
     delattr(layer, name)
     if "_computed" not in vars(layer):
         layer._computed = {}
-        layer.__class__ = _with_computed(type(layer))
+        base: type = type(layer)
+        layer.__class__ = _with_computed(base)
     layer._computed[name] = compute
 
 
@@ -170,11 +171,12 @@ class SpectralNorm(Layer):
         power_iters: int = 1,
         eps: float = 1e-12,
         dtype: DTypeLike = "float32",
+        name: str | None = None,
     ) -> None:
         super().__init__(dtype=_C.as_dtype(dtype).name)
         others = list(weight_shape)
         self._dim = _checked_axis(dim, len(others), "SpectralNorm")
-        self._power_iters, self._eps = power_iters, eps
+        self._power_iters, self._eps, self._name = power_iters, eps, name
         rows = others.pop(self._dim)
         self.weight_u, self.weight_v = (
             self.create_parameter([size], None, dtype, default_initializer=Normal())
@@ -185,4 +187,4 @@ class SpectralNorm(Layer):
     def forward(self, x: Tensor) -> Tensor:
         matrix = _as_matrix(x, self._dim)
         u, v = _iterated(matrix, self.weight_u, self.weight_v, self._power_iters, self._eps)
-        return x / (u @ matrix @ v)
+        return _ops.divide(x, u @ matrix @ v, name=self._name)
