@@ -12,7 +12,7 @@ JOBS := $(shell nproc)
 
 TOOLS := g++ cmake ninja-build ccache python3-dev python3-venv
 LIBRARIES := libhwy-dev libsleef-dev libdnnl-dev libopenblas-openmp-dev libfmt-dev \
-  librandom123-dev libxbyak-dev libkissfft-dev liblapacke-dev nlohmann-json3-dev zlib1g-dev
+  libxbyak-dev libkissfft-dev liblapacke-dev nlohmann-json3-dev zlib1g-dev
 OPENCL := ocl-icd-opencl-dev libclblast-dev pocl-opencl-icd
 
 demo: build .venv/demo.group

@@ -35,11 +35,9 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   naught_find(Xbyak libxbyak-dev HEADER xbyak/xbyak.h)
 endif()
 naught_find(oneDNN libdnnl-dev HEADER dnnl.h LIBRARY dnnl)
-naught_find(Random123 librandom123-dev HEADER Random123/threefry.h)
 naught_find(KissFFT libkissfft-dev HEADER kissfft/kissfft.hh)
 naught_find(Json nlohmann-json3-dev HEADER nlohmann/json.hpp)
 naught_find(zlib zlib1g-dev HEADER zlib.h LIBRARY z)
-naught_find(Random123 librandom123-dev HEADER Random123/threefry.h)
 # The pthread build would start threads when it is loaded; the OpenMP build can be told not to.
 naught_find(OpenBLAS libopenblas-openmp-dev HEADER cblas.h LIBRARY openblas
   FOLDERS openblas-openmp openblas)

@@ -17,9 +17,8 @@ using Binary = Tensor (*)(const Operand&, const Operand&);
 /// An operator's key, as a template's argument.
 template <size_t kSize>
 struct Key {
-  constexpr Key(const char (&own)[kSize]) {
-    std::copy_n(own, kSize, text.begin());
-  }  // NOLINT(modernize-avoid-c-arrays)
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): a literal is one.
+  constexpr Key(const char (&own)[kSize]) { std::copy_n(own, kSize, text.begin()); }
   std::array<char, kSize> text{};
 };
 

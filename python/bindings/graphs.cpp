@@ -55,8 +55,9 @@ void bind_models(nb::module_& module) {
       .def("take_weights",
            [](SavedModel& self) {
              Weights weights;
-             for (const auto& [name, role, value] : std::exchange(self.weights, {}))
+             for (const auto& [name, role, value] : std::exchange(self.weights, {})) {
                weights.emplace_back(name, role, value);
+             }
              return weights;
            })
       .def("run", &SavedModel::run);
@@ -67,8 +68,9 @@ void bind_models(nb::module_& module) {
       [](const std::filesystem::path& path, std::shared_ptr<const Executable> executable,
          std::vector<std::string> input_names, const Weights& weights, std::string structure) {
         SavedModel model{std::move(executable), std::move(input_names), {}, std::move(structure)};
-        for (const auto& [name, role, value] : weights)
+        for (const auto& [name, role, value] : weights) {
           model.weights.push_back({name, role, value});
+        }
         io::write_model(path, model);
       });
   module.def("write_atomically", [](const std::filesystem::path& path, const nb::bytes& content) {

@@ -60,9 +60,10 @@ PythonOperator::PythonOperator(const Operator& record, bool in_place)
     shape_at_ = optional - record.parameters.begin() - 1;
   }
   const bool factory = (record.forms & kFactory) != 0;
-  keywords_.insert(keywords_.end(),
-                   {"name", record.returns == Returns::tensor && !name.ends_with('_') ? "out" : "",
-                    factory ? "device" : "", factory ? "requires_grad" : ""});
+  keywords_.insert(
+      keywords_.end(),
+      {"name", record.returns == Returns::tensor && (in_place || !name.ends_with('_')) ? "out" : "",
+       factory ? "device" : "", factory ? "requires_grad" : ""});
   for (const std::string_view keyword : keywords_) {
     interned_.push_back(PyUnicode_InternFromString(std::string(keyword).c_str()));
   }
@@ -151,9 +152,10 @@ inline nb::object PythonOperator::compute_as_given(std::span<PyObject* const> gi
   if (is_tracing()) return trace_operator(record.key, given, destination, in_place);
   Arguments arguments;
   read_arguments(record, given, arguments);
-  if (!destination)
+  if (!destination) {
     return returned(record.returns, record.call(arguments.data()),
                     given.empty() ? nullptr : given[0]);
+  }
   record.call_into(unwrap(destination), arguments.data(), in_place);
   return nb::borrow(destination);
 }
@@ -184,6 +186,8 @@ nb::object PythonOperator::call_with_extras(std::span<PyObject* const> given,
     fail<TypeError>("{} must be a Tensor, not {}", in_place ? keywords_[0] : "out",
                     type_of(destination));
   }
+  if (in_place && extra(kOut) && !extra(kOut).is(destination))
+    fail<ValueError>("out can only be {} itself", keywords_[0]);
   Argument label;
   if (extra(kName)) read_argument({.kinds = {Kind::text}, .name = "name"}, extra(kName), label);
   std::optional<DeviceGuard> guard;

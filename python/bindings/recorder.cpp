@@ -43,8 +43,10 @@ nb::tuple describe_operator(std::string_view key) {
     if (parameter.accepts(Tensor())) kinds.add("tensor");
     if (parameter.accepts(std::vector<Tensor>())) kinds.add("tensors");
     if (parameter.accepts(std::vector<Index>())) kinds.add("subscript");
-    if (parameter.accepts(Shape()) || parameter.accepts(Integers()) || parameter.accepts(Numbers()))
+    if (parameter.accepts(Shape()) || parameter.accepts(Integers()) ||
+        parameter.accepts(Numbers())) {
       kinds.add("list");
+    }
     takes.append(kinds);
   }
   return nb::make_tuple(op.name, kReturns[static_cast<size_t>(op.returns)], op.has(kVariable),
@@ -53,21 +55,24 @@ nb::tuple describe_operator(std::string_view key) {
 
 graph::Statement statement_of(const Operator& op, const nb::dict& given, const Bindings& bindings) {
   std::array<PyObject*, kMaxParameters> objects{};
-  for (const auto& [position, object] : given)
+  for (const auto& [position, object] : given) {
     objects.at(nb::cast<size_t>(position)) = object.ptr();
+  }
   const Call call(op.name);
   Arguments arguments;
   read_arguments(op, objects, arguments);
   graph::Statement statement{&op, {arguments.begin(), arguments.end()}};
-  for (const auto& [argument, element, value] : bindings)
+  for (const auto& [argument, element, value] : bindings) {
     statement.bindings.push_back({argument, element, value});
+  }
   return statement;
 }
 
 nb::list to_python(const Recorder::Results& results) {
   nb::list pairs;
-  for (const auto& [value, datum] : results)
+  for (const auto& [value, datum] : results) {
     pairs.append(nb::make_tuple(value, python::to_python(datum)));
+  }
   return pairs;
 }
 

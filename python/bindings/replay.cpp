@@ -95,8 +95,9 @@ class Replay {
 
   /// As `run_graph`; or None, if the arguments or anything else are not as they were.
   nb::object try_run(const nb::tuple& arguments) const {
-    if (is_tracing() || arguments.size() != inputs_.size() || settings() != settings_)
+    if (is_tracing() || arguments.size() != inputs_.size() || settings() != settings_) {
       return nb::none();
+    }
     for (size_t k = 0; k < inputs_.size(); ++k) {
       const nb::handle argument = PyTuple_GET_ITEM(arguments.ptr(), k);
       if (!is_tensor(argument) || !inputs_[k].suits(unwrap(argument))) return nb::none();

@@ -147,8 +147,9 @@ void bind_tensor_type(nb::module_& module) {
       "rewrap",
       [](nb::handle source, const nb::type_object& as) {
         auto* subtype = reinterpret_cast<PyTypeObject*>(as.ptr());
-        if (!is_tensor(source) || PyType_IsSubtype(subtype, tensor_type) == 0)
+        if (!is_tensor(source) || PyType_IsSubtype(subtype, tensor_type) == 0) {
           fail<TypeError>("rewrap takes a Tensor and a type of them");
+        }
         return allocate(subtype, unwrap(source));
       },
       "Another Python object for the same tensor.");

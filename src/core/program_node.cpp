@@ -16,7 +16,11 @@ using expr::Seed;
 
 constinit const Formula kDivide(Domain::kInexact, [](Value x, Value y) { return x / y; });
 
-constinit thread_local LaunchListener* listener = nullptr;
+struct Interested {
+  LaunchListener* listener = nullptr;
+  const MapRedirection* redirection = nullptr;
+};
+constinit thread_local Interested interested;
 
 Seed seed_of(const std::optional<Reduction>& reduction) {
   if (!reduction) return Seed::plain;
@@ -201,14 +205,26 @@ void record_program(const Tensor& result, const Program& program, const Space& s
 
 }  // namespace
 
-LaunchListener::LaunchListener() { listener = this; }
-LaunchListener::~LaunchListener() { listener = nullptr; }
+LaunchListener::LaunchListener() { interested.listener = this; }
+LaunchListener::~LaunchListener() { interested.listener = nullptr; }
+
+MapRedirection::MapRedirection(const Tensor& first, Redirect redirect)
+    : first(first), redirect(redirect) {
+  interested.redirection = this;
+}
+MapRedirection::~MapRedirection() { interested.redirection = nullptr; }
 
 Tensor run_map(const Program& program, const Space& space, Operands operands) {
+  if (const MapRedirection* wish = std::exchange(interested.redirection, nullptr)) {
+    const bool applies =
+        operands[0].is_tensor() && operands[0].tensor().impl() == wish->first.impl();
+    if (applies && wish->redirect(wish->first, program, space, operands)) return wish->first;
+  }
   Tensor result = make_tensor(*space.backend, space.shape, program.outputs[0].dtype);
   launch_map(program, space, operands, {&result, 1});
   record_program(result, program, space, operands, std::nullopt);
-  if (listener != nullptr) listener->launched(program, space, operands, nullptr, result);
+  if (LaunchListener* listener = interested.listener)
+    listener->launched(program, space, operands, nullptr, result);
   return result;
 }
 
@@ -217,7 +233,8 @@ Tensor run_reduce(const Program& program, const Space& space, Operands operands,
   Tensor result = launch_reduce(program, space, operands, reduction);
   if (reduction.reducer != Reducer::prod) {
     record_program(result, program, space, operands, reduction);
-    if (listener != nullptr) listener->launched(program, space, operands, &reduction, result);
+    if (LaunchListener* listener = interested.listener)
+      listener->launched(program, space, operands, &reduction, result);
   }
   return result;
 }

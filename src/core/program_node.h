@@ -21,6 +21,22 @@ class LaunchListener {
                         const Reduction* reduction, const Tensor& result) = 0;
 };
 
+/// While it lives, this thread's next Map goes to `redirect`, if `first` is its first operand.
+class MapRedirection {
+ public:
+  /// Returns false to let the Map run after all.
+  using Redirect = bool (*)(const Tensor& first, const expr::Program& program, const Space& space,
+                            Operands operands);
+
+  MapRedirection(const Tensor& first, Redirect redirect);
+  MapRedirection(const MapRedirection&) = delete;
+  MapRedirection& operator=(const MapRedirection&) = delete;
+  ~MapRedirection();
+
+  const Tensor& first;
+  const Redirect redirect;
+};
+
 Tensor run_map(const expr::Program& program, const Space& space, Operands operands);
 Tensor run_reduce(const expr::Program& program, const Space& space, Operands operands,
                   const Reduction& reduction);

@@ -29,8 +29,9 @@ bool launch(NonEmpty proof, const Routine& routine, const std::vector<Tensor>& r
             const std::vector<Tensor>& inputs) {
   SmallVector<const Array*, 12> arrays;
   for (const auto* list : {&results, &inputs}) {
-    for (const Tensor& each : *list)
+    for (const Tensor& each : *list) {
       arrays.emplace_back(each.defined() ? &array_of(each) : nullptr);
+    }
   }
   const std::span<const Array* const> all(arrays);
   return all[0]->backend().try_routine(

@@ -20,8 +20,9 @@ void launch_summing_map(const expr::Program& program, const Space& space, Operan
   const Sources sources(program, operands, outputs);
   SmallVector<const Array*, kMaxOperands> results;
   int64_t count = 0;
-  for (const Tensor& output : outputs)
+  for (const Tensor& output : outputs) {
     count += results.emplace_back(&array_of(output))->shape.product();
+  }
   apply(
       count, space.shape.product(),
       [&] {

@@ -5,7 +5,7 @@
 #include "core/journal.h"
 #include "core/leaf.h"
 #include "core/map.h"
-#include "core/program_node.h"
+
 #include "core/window.h"
 #include "naught/in_place.h"
 
@@ -130,23 +130,21 @@ void overwrite(Tensor& x, const Operand& value) {
   map_into(x, kIdentity, {value});
 }
 
-void update_by_program(Tensor& x, const expr::Program& program, const Space& space,
-                       Operands operands) {
+bool try_map_into(const Tensor& x, const expr::Program& program, const Space& space,
+                  Operands operands) {
   const Array& array = array_of(x);
   const auto is_disturbed = [&](const Operand& operand) {
     return operand.is_tensor() && writing_disturbs(array, array_of(operand.tensor()));
   };
   // A program that can fail must not have begun to write by then.
-  const bool direct =
+  const bool suits =
       space.shape == array.shape && space.backend == &array.backend() &&
       program.outputs[0].dtype == array.dtype && std::ranges::none_of(operands, is_disturbed) &&
       std::ranges::count(program.code, expr::Op::require, &expr::Instruction::op) == 0;
-  if (!direct || check_write(x, operands)) {
-    update(x, [&](const Tensor& /*old*/) { return run_map(program, space, operands); });
-    return;
-  }
+  if (!suits || check_write(x, operands)) return false;
   launch_map(program, space, operands, {&x, 1});
   array.storage->note_write();
+  return true;
 }
 
 Tensor& update(Tensor& x, const std::function<Tensor(const Tensor&)>& compute) {

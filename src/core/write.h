@@ -10,9 +10,9 @@ bool check_write(const Tensor& destination, Operands sources);
 /// Throws if `value` is complex and x is not.
 void check_keeps_imaginary_part(const Tensor& x, const Tensor& value);
 
-/// `update` by a Map; in one pass where it can.
-void update_by_program(Tensor& x, const expr::Program& program, const Space& space,
-                       Operands operands);
+/// Writes a Map straight into x, unless that could differ from computing it and then assigning it.
+bool try_map_into(const Tensor& x, const expr::Program& program, const Space& space,
+                  Operands operands);
 
 /// Turns x into `view(x)`, which shows the same elements in another shape.
 void become_view(Tensor& x, const std::function<Tensor(const Tensor&)>& view);

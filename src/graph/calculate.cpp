@@ -26,8 +26,9 @@ T divisor(T y) {
 
 std::optional<Scalar> on_integers(std::string_view operation, int64_t x, int64_t y) {
   const auto checked = [&](__int128 result) -> Scalar {
-    if (result != static_cast<int64_t>(result))
+    if (result != static_cast<int64_t>(result)) {
       fail<ValueError>("{}({}, {}) does not fit int64", operation, x, y);
+    }
     return static_cast<int64_t>(result);
   };
   const __int128 wide = x;
@@ -42,8 +43,9 @@ std::optional<Scalar> on_integers(std::string_view operation, int64_t x, int64_t
   if (operation == "pow" && y >= 0) {
     // A base other than 0, 1 and -1 overflows within 64 steps, and those repeat every two.
     int64_t power = 1;
-    for (int64_t left = std::min(y, 64 + y % 2); left > 0; --left)
+    for (int64_t left = std::min(y, 64 + y % 2); left > 0; --left) {
       power = checked(wide * power).to_int();
+    }
     return power;
   }
   if (operation == "floor" || operation == "ceil" || operation == "trunc") return x;

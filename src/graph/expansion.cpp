@@ -60,8 +60,9 @@ class Listener final : public LaunchListener {
                    : Expansion::Source{.constant = operand.scalar()};
     }
     const TensorImpl* impl = operand.tensor().impl().get();
-    if (const auto found = operands_.find(impl); found != operands_.end())
+    if (const auto found = operands_.find(impl); found != operands_.end()) {
       return {.value = found->second};
+    }
     const auto made = std::ranges::find(
         results_, impl, [](const Result& result) { return result.tensor.impl().get(); });
     understood_ &= made != results_.end();
@@ -82,8 +83,9 @@ std::optional<Expansion> expand(const Graph& graph, const Statement& statement) 
   const Operator& op = *statement.op;
   const bool one_result =
       statement.destination == kNoValue ? !statement.has_effect : statement.in_place;
-  if (!op.has(kFusible) || op.returns != Returns::tensor || !one_result || statement.device)
+  if (!op.has(kFusible) || op.returns != Returns::tensor || !one_result || statement.device) {
     return std::nullopt;
+  }
 
   const Rehearsal rehearsal(kTrialSize);
   const GradMode recording(true);
@@ -95,8 +97,9 @@ std::optional<Expansion> expand(const Graph& graph, const Statement& statement) 
     if (type.is_number) {
       // Any other operator might choose its formula by the number.
       const bool passes = op.has(kFormula) && op.parameters[argument].kinds[0] == Kind::operand;
-      if (!passes || (type.dtype != DType::int64 && type.dtype != DType::float64))
+      if (!passes || (type.dtype != DType::int64 && type.dtype != DType::float64)) {
         return std::nullopt;
+      }
       const int64_t mark = 101 + argument;  // To know it by.
       numbers[static_cast<double>(mark)] = value;
       graph::bind(arguments[argument], element,
@@ -113,8 +116,9 @@ std::optional<Expansion> expand(const Graph& graph, const Statement& statement) 
     const auto* number = std::get_if<Scalar>(&each);
     return number != nullptr && numbers.contains(number->to_double());
   };
-  if (operands.empty() || std::ranges::count_if(arguments, is_marked) != std::ssize(numbers))
+  if (operands.empty() || std::ranges::count_if(arguments, is_marked) != std::ssize(numbers)) {
     return std::nullopt;
+  }
 
   const DeviceGuard on_host({});
   Listener listener(std::move(operands), std::move(numbers));

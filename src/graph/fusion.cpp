@@ -25,8 +25,9 @@ class Fusion {
         results_(block.results.begin(), block.results.end()) {}
 
   std::vector<Group> run() {
-    for (int position = static_cast<int>(statements_.size()) - 1; position >= 0; --position)
+    for (int position = static_cast<int>(statements_.size()) - 1; position >= 0; --position) {
       visit(position);
+    }
     std::vector<Group> groups;
     for (auto each = growing_.rbegin(); each != growing_.rend(); ++each) {
       std::ranges::reverse(each->members);
@@ -63,8 +64,9 @@ class Fusion {
       add(growing_.size() - 1, member);
     }
     if (statement.op->has(kStateful) || !statement.writes.empty()) barrier_ = position;
-    if (statement.op->has(kStateful) && std::string_view(statement.op->key) == "run_backward")
+    if (statement.op->has(kStateful) && std::string_view(statement.op->key) == "run_backward") {
       written_later_.clear();
+    }
     for (const Id value : statement.writes) written_later_.insert(graph_.types[value].memory);
   }
 
@@ -85,8 +87,9 @@ class Fusion {
 
   bool try_join(const Group::Member& member) {
     const Statement& statement = *member.statement;
-    if (!member.expansion || member.expansion->reduction || statement.destination != kNoValue)
+    if (!member.expansion || member.expansion->reduction || statement.destination != kNoValue) {
       return false;
+    }
     const Id value = statement.results[0];
     const std::set<size_t> readers = readers_[value];
     if (readers.empty()) return false;

@@ -16,7 +16,9 @@ inline constexpr int kMaxNesting = 16;
 
 /// Whether a shape is one that `declared` allows.
 inline bool suits(const Shape& shape, const Shape& declared) {
-  return std::ranges::equal(shape, declared, [](int64_t size, int64_t wanted) { return size == wanted || wanted == kDynamic; });
+  return std::ranges::equal(shape, declared, [](int64_t size, int64_t wanted) {
+    return size == wanted || wanted == kDynamic;
+  });
 }
 
 using Datum = std::variant<Tensor, Scalar>;
@@ -41,7 +43,13 @@ struct Binding {
   Id value;
 };
 
-struct Block;
+struct Statement;
+
+struct Block {
+  std::vector<Id> parameters;
+  std::vector<Statement> statements;
+  std::vector<Id> results;
+};
 
 struct Statement {
   const Operator* op = nullptr;
@@ -69,12 +77,6 @@ struct Statement {
 
   /// For control flow. They may read any value before the statement.
   std::vector<Block> blocks{};
-};
-
-struct Block {
-  std::vector<Id> parameters{};
-  std::vector<Statement> statements{};
-  std::vector<Id> results{};
 };
 
 /// Weights and constants are parameters like any other, so a graph holds no tensor.

@@ -7,6 +7,7 @@
 #include "core/write.h"
 #include "expr/builder.h"
 #include "graph/interpreter.h"
+#include "naught/in_place.h"
 
 namespace naught::graph {
 
@@ -27,8 +28,9 @@ class KernelBuilder {
     Computed last;
     for (const auto& [statement, expansion] : group_.members) {
       std::vector<Computed> launched;
-      for (const Expansion::Launch& launch : expansion->launches)
+      for (const Expansion::Launch& launch : expansion->launches) {
         launched.push_back(splice(launch, launched));
+      }
       last = launched.back();
       if (statement != kernel_.root_) computed_[statement->results[0]] = last;
     }
@@ -147,8 +149,9 @@ bool Kernel::try_run(Frame& frame) const {
                                           : run_map(*program_, space, operands);
   } else if (reduction_) {
     return false;
-  } else {
-    update_by_program(std::get<Tensor>(frame[root_->destination]), *program_, space, operands);
+  } else if (auto& x = std::get<Tensor>(frame[root_->destination]);
+             !try_map_into(x, *program_, space, operands)) {
+    update(x, [&](const Tensor& /*old*/) { return run_map(*program_, space, operands); });
   }
   return true;
 }

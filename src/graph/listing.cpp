@@ -16,8 +16,9 @@ class Lister {
 
   std::string block(const Block& block, const std::string& indent) const {
     std::string text = describe("({}) {{\n", declared(block.parameters));
-    for (const Statement& each : block.statements)
+    for (const Statement& each : block.statements) {
       text += indent + "  " + statement(each, indent + "  ") + "\n";
+    }
     Texts results;
     for (const Id value : block.results) results.push_back(name(value));
     if (!results.empty()) text += describe("{}  return {}\n", indent, joined(results));
@@ -107,8 +108,9 @@ class Lister {
         texts.push_back(parameter.name + "=" + text);
       }
     }
-    if (statement.destination != kNoValue && !statement.in_place)
+    if (statement.destination != kNoValue && !statement.in_place) {
       texts.push_back("out=" + name(statement.destination));
+    }
     if (statement.device) texts.push_back(describe("device='{}'", *statement.device));
 
     std::string text = statement.results.empty() ? "" : declared(statement.results) + " = ";

@@ -18,8 +18,9 @@ Plan::Plan(const Graph& graph, const Block& block, bool gradients) : block_(&blo
         step.inner_values.push_back(statement->results[0]);
       }
     }
-    if (group.members.size() > 1 || (expansion && root->in_place))
+    if (group.members.size() > 1 || (expansion && root->in_place)) {
       step.kernel.emplace(graph, group);
+    }
     step.blocks = plan_blocks(graph, *root, gradients);
 
     if (root->check >= 0 && has_changed_state) undoable_steps_ = steps_.size();
@@ -56,8 +57,9 @@ void Plan::run(Frame& frame, size_t first, size_t last) const {
     if (!step.blocks.empty()) {
       const Statement& statement = *step.statements[0];
       std::vector<Datum> results = run_control(statement, step.blocks, frame);
-      for (size_t k = 0; k < results.size(); ++k)
+      for (size_t k = 0; k < results.size(); ++k) {
         frame[statement.results[k]] = std::move(results[k]);
+      }
     } else if (!step.kernel || !step.kernel->try_run(frame)) {
       for (const Statement* statement : step.statements) execute(*statement, frame);
       for (const Id value : step.inner_values) frame[value] = Tensor();
@@ -79,8 +81,9 @@ std::vector<Datum> Plan::run_control(const Statement& statement, const std::vect
   const Context context(statement);
   Argument argument = Arguments(statement, frame)[0];
   const Special special = special_of(statement);
-  if (special == Special::branch)
+  if (special == Special::branch) {
     return blocks[std::get<Scalar>(argument).to_bool() ? 0 : 1].call({}, frame);
+  }
   std::vector<Datum> data = data_of(std::move(argument));
   if (special == Special::call) return blocks[0].call(data, frame);
   constexpr int64_t kTurnsPerPoll = 256;

@@ -58,8 +58,9 @@ Id Recorder::add_input(const Datum& datum) {
 }
 
 Id Recorder::capture(const Tensor& tensor) {
-  if (const auto found = captured_.find(tensor.impl().get()); found != captured_.end())
+  if (const auto found = captured_.find(tensor.impl().get()); found != captured_.end()) {
     return found->second;
+  }
   if (impl_of(tensor).array.storage->blank()) Storage::refuse_blank();
   const Id value = add_input(Datum(tensor));
   captures_.emplace_back(value, tensor);
@@ -112,8 +113,9 @@ Recorder::Results Recorder::record(Statement statement, const Tensor& destinatio
   for (const Witness& witness : witnesses) {
     // Such an operator may also give its first argument other memory, which no version tells.
     const bool is_target = &witness == witnesses.data() && works_in_place(*statement.op);
-    if (is_target || witness.current() != witness.version)
+    if (is_target || witness.current() != witness.version) {
       statement.writes.push_back(witness.value);
+    }
   }
   statement.has_effect |= !statement.writes.empty() || special_of(statement) == Special::guard;
 
@@ -147,8 +149,9 @@ void Recorder::mark_check(int check) {
 }
 
 std::vector<Id> Recorder::open_block(const std::vector<Id>& inputs) {
-  if (std::ssize(open_) == kMaxNesting)
+  if (std::ssize(open_) == kMaxNesting) {
     fail<ValueError>("control flow may nest {} deep at most", kMaxNesting);
+  }
   if (!worlds_) {
     worlds_.emplace(true);
     for (const auto& [value, number] : numbers_) worlds_->tell(value, number);

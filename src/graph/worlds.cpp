@@ -23,13 +23,16 @@ bool same_form(const Datum& a, const Datum& b) {
 std::set<int64_t> sizes_named(const Graph& graph, const Statement& statement) {
   constexpr int64_t kLargestDivisor = 32;
   std::set<int64_t> sizes;
-  for (const Id value : uses_of(statement))
+  for (const Id value : uses_of(statement)) {
     sizes.insert(graph.types[value].shape.begin(), graph.types[value].shape.end());
+  }
   for (const Argument& argument : statement.arguments) {
-    if (const auto* shape = std::get_if<Shape>(&argument))
+    if (const auto* shape = std::get_if<Shape>(&argument)) {
       sizes.insert(shape->begin(), shape->end());
-    if (const auto* list = std::get_if<Integers>(&argument))
+    }
+    if (const auto* list = std::get_if<Integers>(&argument)) {
       sizes.insert(list->begin(), list->end());
+    }
     if (carries(argument, Kind::integer)) sizes.insert(std::get<Scalar>(argument).to_int());
   }
   sizes.erase(sizes.begin(), sizes.upper_bound(0));
@@ -75,10 +78,11 @@ std::vector<Datum> rehearse_call(const Statement& statement, const Frame& frame,
     }
     const Id destination = statement.destination;
     try {
-      if (differs)
+      if (differs) {
         return data_of(
             invoke(statement, arguments.data(),
                    destination == kNoValue ? Tensor() : std::get<Tensor>(frame[destination])));
+      }
     } catch (const Error&) {
       if (!first) first = std::current_exception();
     }
@@ -160,8 +164,9 @@ std::vector<Datum> Worlds::run_call(World& world, const Statement& statement) {
   // A write gives no result, or else its argument; a draw has left a note in the journal.
   const bool is_pure =
       !results.empty() && !works_in_place(*statement.op) && Journal::current()->size() == changes;
-  if (world.has_guessed || !is_pure || !std::ranges::all_of(results, could_be_sizes))
+  if (world.has_guessed || !is_pure || !std::ranges::all_of(results, could_be_sizes)) {
     return results;
+  }
   try {
     const Rehearsal none(-1);
     results = data_of(invoke(statement, world.frame));
@@ -175,8 +180,9 @@ std::vector<Datum> Worlds::run_call(World& world, const Statement& statement) {
 void Worlds::keep(World& world, const std::vector<Id>& values, const std::vector<Datum>& data) {
   store(world.frame, world.known, values, data);
   for (size_t k = 0; k < values.size(); ++k) {
-    if (world.has_guessed && std::holds_alternative<Scalar>(data[k]))
+    if (world.has_guessed && std::holds_alternative<Scalar>(data[k])) {
       world.guesses.insert(values[k]);
+    }
   }
 }
 
@@ -208,8 +214,9 @@ std::vector<Datum> Worlds::run(const Graph& graph, World& world, const Statement
     if (has_data(input)) input = placeholder(type_of(input), world.size);
   }
   try {
-    for (int turn = 0; turn < (world.turns ? 2 : 1); ++turn)
+    for (int turn = 0; turn < (world.turns ? 2 : 1); ++turn) {
       inputs = run(graph, world, statement.blocks[1], inputs);
+    }
   } catch (
       const Error&) {  // NOLINT(bugprone-empty-catch): at these sizes the loop must have ended.
   }
@@ -273,8 +280,9 @@ bool Worlds::try_repair(const Graph& graph, const Statement& statement) {
   std::vector<std::pair<Id, int>> free;
   for (const Id input : graph.body.parameters) {
     for (int axis = 0; axis < graph.types[input].shape.rank(); ++axis) {
-      if (graph.types[input].shape[axis] == kDynamic && !pins_.contains({input, axis}))
+      if (graph.types[input].shape[axis] == kDynamic && !pins_.contains({input, axis})) {
         free.emplace_back(input, axis);
+      }
     }
   }
   const std::set<int64_t> sizes = sizes_named(graph, statement);
@@ -304,19 +312,22 @@ std::vector<std::optional<Type>> Worlds::rehearse(const Graph& graph, const Stat
   return agreed_types(graph, statement);
 }
 
-std::vector<std::optional<Type>> Worlds::agreed_types(const Graph& graph, const Statement& statement) {
+std::vector<std::optional<Type>> Worlds::agreed_types(const Graph& graph,
+                                                      const Statement& statement) {
   const std::vector<Datum>& first = results();
   if (!sizes_are_real_ && worlds_[1].alive && worlds_[1].results.size() != first.size()) {
     fail<ValueError>(
         "{} would give a result for each position of a dynamic axis, which a graph cannot hold",
         statement.op->name);
   }
-  for (World& world : worlds_)
+  for (World& world : worlds_) {
     world.alive = world.alive && std::ranges::equal(world.results, first, same_form);
+  }
 
   // Worlds of sizes 0 and 1 agree on much that is not static. Where only those are left, a size
   // counts as static only if the statement names it.
-  const bool is_doubtful = std::ranges::none_of(worlds_, [](const World& world) { return world.alive && world.size > 1; });
+  const bool is_doubtful = std::ranges::none_of(
+      worlds_, [](const World& world) { return world.alive && world.size > 1; });
   const std::set<int64_t> named = is_doubtful ? sizes_named(graph, statement) : std::set<int64_t>();
   std::vector<std::optional<Type>> types(first.size());
   for (size_t k = 0; k < first.size(); ++k) {
@@ -329,8 +340,10 @@ std::vector<std::optional<Type>> Worlds::agreed_types(const Graph& graph, const 
       for (int axis = 0; axis < own.shape.rank(); ++axis) {
         const int64_t size = own.shape[axis];
         const bool is_pinned = std::ranges::count(pins_, size, &Pins::value_type::second) > 0;
-        if (size != type.shape[axis] || is_pinned || (is_doubtful && (size < 2 || !named.contains(size))))
+        if (size != type.shape[axis] || is_pinned ||
+            (is_doubtful && (size < 2 || !named.contains(size)))) {
           type.shape[axis] = kDynamic;
+        }
       }
     }
   }
@@ -358,9 +371,10 @@ void Worlds::pass(const Graph& graph, const std::vector<Id>& from, const std::ve
   for (World& world : worlds_) {
     if (!world.alive) continue;
     provide(graph, world, from);
-    for (size_t k = 0; k < to.size(); ++k)
+    for (size_t k = 0; k < to.size(); ++k) {
       store(world.frame, world.known, {to[k]},
             {placeholder(type_of(world.frame[from[k]]), world.size)});
+    }
   }
 }
 

@@ -19,13 +19,15 @@ Json from_statement(const Statement& statement) {
             {"arguments", Json::object()},
             {"bindings", Json::array()},
             {"results", statement.results}};
-  for (size_t k = 0; k < parameters.size(); ++k)
+  for (size_t k = 0; k < parameters.size(); ++k) {
     json["arguments"][parameters[k].name] = to_json(statement.arguments[k]);
+  }
   for (const auto& [argument, element, value] : statement.bindings) {
     json["bindings"].push_back({parameters[argument].name, element, value});
   }
-  if (statement.destination != kNoValue)
+  if (statement.destination != kNoValue) {
     json[statement.in_place ? "in_place" : "out"] = statement.destination;
+  }
   if (statement.grad_mode) json["grad_mode"] = *statement.grad_mode;
   if (statement.device) json["device"] = name_of(*statement.device);
   if (statement.has_effect) json["writes"] = statement.writes;
@@ -36,8 +38,9 @@ Json from_statement(const Statement& statement) {
 Json from_block(const Block& block) {
   Json json{
       {"parameters", block.parameters}, {"statements", Json::array()}, {"results", block.results}};
-  for (const Statement& statement : block.statements)
+  for (const Statement& statement : block.statements) {
     json["statements"].push_back(from_statement(statement));
+  }
   return json;
 }
 
@@ -46,13 +49,16 @@ class Reader {
   explicit Reader(const std::vector<graph::Type>& types) : types_(types), states_(types.size()) {}
 
   Block block(const Json& json, int depth) {
-    if (depth > graph::kMaxNesting)
+    if (depth > graph::kMaxNesting) {
       fail<ValueError>("blocks nest more than {} deep", graph::kMaxNesting);
+    }
     Block block;
-    for (const Json& each : read_array(json.at("parameters")))
+    for (const Json& each : read_array(json.at("parameters"))) {
       block.parameters.push_back(define(each));
-    for (const Json& each : read_array(json.at("statements")))
+    }
+    for (const Json& each : read_array(json.at("statements"))) {
       block.statements.push_back(statement(each, depth));
+    }
     for (const Json& each : read_array(json.at("results"))) block.results.push_back(use(each));
 
     for (const Id value : block.parameters) states_[value] = kOutOfScope;
@@ -72,35 +78,40 @@ class Reader {
   }
 
   Id define(const Json& json) {
-    if (std::exchange(states_[id(json)], kDefined) != kUndefined)
+    if (std::exchange(states_[id(json)], kDefined) != kUndefined) {
       fail<ValueError>("value {} is defined twice", id(json));
+    }
     return id(json);
   }
 
   Id use(const Json& json) const {
-    if (states_[id(json)] != kDefined)
+    if (states_[id(json)] != kDefined) {
       fail<ValueError>("value {} is used where it is not defined", id(json));
+    }
     return id(json);
   }
 
   static int position_of(const Operator& op, const std::string& name) {
     const auto found = std::ranges::find(op.parameters, name, &Parameter::name);
-    if (found == op.parameters.end())
+    if (found == op.parameters.end()) {
       throw Unknown(describe("the parameter '{}' of {}", name, op.name));
+    }
     return static_cast<int>(found - op.parameters.begin());
   }
 
   /// A parameter that was added since the file was written takes its default.
   void read_arguments(const Json& json, Statement& statement) const {
     const Operator& op = *statement.op;
-    for (const Parameter& parameter : op.parameters)
+    for (const Parameter& parameter : op.parameters) {
       statement.arguments.push_back(parameter.fallback.value_or(Argument()));
+    }
     for (const auto& [name, value] : json.at("arguments").get_ref<const Json::object_t&>()) {
       statement.arguments[position_of(op, name)] = read_argument(value);
     }
     for (size_t k = 0; k < op.parameters.size(); ++k) {
-      if (!op.parameters[k].accepts(statement.arguments[k]))
+      if (!op.parameters[k].accepts(statement.arguments[k])) {
         fail<ValueError>("{} cannot take that {}", op.name, op.parameters[k].name);
+      }
     }
     for (const Json& each : read_array(json.at("bindings"))) {
       const graph::Binding binding{position_of(op, each.at(0).get<std::string>()),
@@ -118,8 +129,9 @@ class Reader {
     if (statement.op == nullptr) throw Unknown(describe("the operator '{}'", key));
     read_arguments(json, statement);
     statement.in_place = json.contains("in_place");
-    if (statement.in_place || json.contains("out"))
+    if (statement.in_place || json.contains("out")) {
       statement.destination = use(json.at(statement.in_place ? "in_place" : "out"));
+    }
     if (json.contains("grad_mode")) statement.grad_mode = json["grad_mode"].get<bool>();
     if (json.contains("device")) statement.device = parse_place(json["device"].get<std::string>());
     statement.has_effect = json.contains("writes");
@@ -127,13 +139,16 @@ class Reader {
       for (const Json& each : read_array(json["writes"])) statement.writes.push_back(use(each));
     }
     if (json.contains("blocks")) {
-      for (const Json& each : read_array(json["blocks"]))
+      for (const Json& each : read_array(json["blocks"])) {
         statement.blocks.push_back(block(each, depth + 1));
+      }
     }
-    for (const Json& each : read_array(json.at("results")))
+    for (const Json& each : read_array(json.at("results"))) {
       statement.results.push_back(each == kNoValue ? kNoValue : define(each));
-    if (!counts_agree(statement))
+    }
+    if (!counts_agree(statement)) {
       fail<ValueError>("{} has the wrong number of blocks or results", key);
+    }
     return statement;
   }
 
@@ -142,8 +157,9 @@ class Reader {
     const bool complete = std::ranges::count(statement.results, kNoValue) == 0;
     const Special special = special_of(statement);
     const bool gives_tensor = statement.op->returns == Returns::tensor;
-    if (statement.destination != kNoValue)
+    if (statement.destination != kNoValue) {
       return gives_tensor && results == 0 && statement.blocks.empty();
+    }
     if (special == Special::none || special == Special::guard) {
       return statement.blocks.empty() && (!gives_tensor || (results == 1 && complete));
     }

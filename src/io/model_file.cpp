@@ -16,8 +16,9 @@ constexpr std::string_view kFormat = "naught.model";
 constexpr int kVersion = 1;
 
 std::filesystem::path file_of(std::filesystem::path prefix) {
-  if (!prefix.has_filename())
+  if (!prefix.has_filename()) {
     fail<ValueError>("the path '{}' must end in a name for the model", prefix.string());
+  }
   return prefix.extension() == ".naught" ? prefix : prefix += ".naught";
 }
 
@@ -26,8 +27,9 @@ std::string checksum(const TensorFile& content) {
   uLong sum = 0;
   const auto add = [&](std::string_view bytes) {
     // A null pointer would start the sum again.
-    if (!bytes.empty())
+    if (!bytes.empty()) {
       sum = crc32_z(sum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+    }
   };
   add(content.metadata.at("graph"));
   for (const auto& [name, tensor] : content.tensors) add(bytes_of(tensor));
@@ -65,8 +67,9 @@ SavedModel model_from(const TensorFile& content) {
   const graph::Graph& graph = model.executable->graph();
   const Json::array_t& weights = read_array(json.at("weights"));
   size_t position = model.input_names.size();
-  if (position + weights.size() != graph.body.parameters.size())
+  if (position + weights.size() != graph.body.parameters.size()) {
     fail<ValueError>("its inputs and weights are not those of its graph");
+  }
   for (const Json& weight : weights) {
     const auto name = weight.at("name").get<std::string>();
     const auto stored = content.tensors.find(name);
@@ -91,8 +94,9 @@ void write_model(const std::filesystem::path& prefix, const SavedModel& model) {
   TensorFile content;
   for (const auto& [name, role, value] : model.weights) {
     json["weights"].push_back({{"name", name}, {"role", role}});
-    if (!content.tensors.emplace(name, to_stored(value)).second)
+    if (!content.tensors.emplace(name, to_stored(value)).second) {
       fail<ValueError>("two weights are named '{}'", name);
+    }
   }
   content.metadata = {{"format", std::string(kFormat)},
                       {"version", std::to_string(kVersion)},
@@ -104,8 +108,9 @@ void write_model(const std::filesystem::path& prefix, const SavedModel& model) {
 SavedModel read_model(const std::filesystem::path& prefix, Place place) {
   const std::filesystem::path path = file_of(prefix);
   TensorFile content = read_safetensors(path);
-  if (content.metadata["format"] != kFormat)
+  if (content.metadata["format"] != kFormat) {
     fail<ValueError>("'{}' is not a model that jit.save wrote", path.string());
+  }
   const std::string& text = content.metadata["version"];
   int version = 0;
   std::from_chars(text.data(), text.data() + text.size(), version);
@@ -116,10 +121,12 @@ SavedModel read_model(const std::filesystem::path& prefix, Place place) {
   }
   try {
     SavedModel model = reading(path, [&] {
-      if (version < 1 || !content.metadata.contains("graph"))
+      if (version < 1 || !content.metadata.contains("graph")) {
         fail<ValueError>("its version or its graph is missing");
-      if (content.metadata["crc32"] != checksum(content))
+      }
+      if (content.metadata["crc32"] != checksum(content)) {
         fail<ValueError>("its checksum does not match");
+      }
       return model_from(content);
     });
     for (SavedModel::Weight& weight : model.weights) weight.value = weight.value.to(place);

@@ -36,8 +36,9 @@ Entry read_entry(const std::string& name, const Json& json, int64_t data_bytes) 
               static_cast<DType>(found - kDTypeNames.begin()),
               read_shape(json.at("shape"), 0),
               {read_integer(offsets.at(0), 0), read_integer(offsets.at(1), 0)}};
-  if (entry.range.second > data_bytes)
+  if (entry.range.second > data_bytes) {
     fail<ValueError>("it ends before the data of '{}' does", name);
+  }
   int64_t bytes = size_of(entry.dtype);
   bool overflows = false;
   for (const int64_t size : entry.shape) overflows |= __builtin_mul_overflow(bytes, size, &bytes);
@@ -71,8 +72,9 @@ TensorFile read_content(InputFile& file) {
   std::ranges::sort(entries, {}, &Entry::range);
   int64_t end = 0;
   for (const auto& [name, dtype, shape, range] : entries) {
-    if (range.first != end)
+    if (range.first != end) {
       fail<ValueError>("the data of '{}' overlaps another's, or follows a gap", name);
+    }
     end = range.second;
     const Tensor& tensor = content.tensors[name] = make_tensor(backend_for({}), shape, dtype);
     file.read(tensor.data(), start + range.first, end - range.first);
@@ -109,8 +111,9 @@ void write_safetensors(const std::filesystem::path& path, const TensorFile& cont
   std::string text = header.dump();
   text.resize(round_up(std::ssize(text), kLengthBytes), ' ');
   const uint64_t length = text.size();
-  if (length > kLongestHeader)
+  if (length > kLongestHeader) {
     fail<ValueError>("a header of {} bytes is more than safetensors allows", length);
+  }
   pieces[0] = {reinterpret_cast<const char*>(&length), kLengthBytes};
   pieces[1] = text;
   write_atomically(path, pieces);

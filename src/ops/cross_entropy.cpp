@@ -31,8 +31,9 @@ int class_axis(const Tensor& scores, std::string_view name, int64_t axis) {
 }
 
 void check_smoothing(double epsilon, std::string_view name) {
-  if (!(epsilon >= 0 && epsilon <= 1))
+  if (!(epsilon >= 0 && epsilon <= 1)) {
     fail<ValueError>("{} must be in [0, 1], not {}", name, epsilon);
+  }
 }
 
 /// The score that a smoothed label expects.
@@ -154,8 +155,9 @@ Tensor cross_entropy(const Tensor& input, const Tensor& label, const std::option
   Tensor weights;
   if (smooths ? is_floating(label.dtype()) : soft_label) {
     Tensor target = checked_soft_label(input, label, ignore_index);
-    if (smooths)
+    if (smooths) {
       target = map(kBlend, {target, 1.0 / static_cast<double>(classes), label_smoothing});
+    }
     losses = soft_losses(input, target, along, use_softmax);
     if (weight) {
       require_shape(*weight, "weight", {classes});

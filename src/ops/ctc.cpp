@@ -114,8 +114,9 @@ Tensor ctc_loss(const Tensor& log_probs, const Tensor& labels, const Tensor& inp
   const int64_t steps = log_probs.shape()[0];
   const int64_t batch = log_probs.shape()[1];
   const int64_t classes = log_probs.shape()[2];
-  if (!is_integer(labels.dtype()))
+  if (!is_integer(labels.dtype())) {
     fail<TypeError>("labels must be integers, not {}", labels.dtype());
+  }
   if (labels.ndim() != 2 || labels.shape()[0] != batch) {
     fail<ValueError>("labels must have {} rows, not shape {}", batch, labels.shape());
   }

@@ -17,8 +17,9 @@ inline Tensor id_vector(const Tensor& ids, std::string_view name) {
 
 inline void check_same_length(std::string_view a, int64_t first, std::string_view b,
                               int64_t second) {
-  if (first != second)
+  if (first != second) {
     fail<ValueError>("{} has {} rows and {} has {}; they must match", a, first, b, second);
+  }
 }
 
 }  // namespace naught

@@ -82,8 +82,9 @@ void check_bins(int64_t bins) {
 
 void check_weights(const std::optional<Tensor>& weights, const Shape& shape) {
   if (!weights) return;
-  if (is_complex(weights->dtype()))
+  if (is_complex(weights->dtype())) {
     fail<TypeError>("weights of {} are not supported", weights->dtype());
+  }
   if (weights->shape() != shape) {
     fail<ValueError>("the weights must have shape {}, not {}", shape, weights->shape());
   }

@@ -87,8 +87,9 @@ Folded aggregate(const Tensor& x, const Edges& edges, Reducer reducer, const Ten
     if (weighted) messages = map(kProduct, {messages, weights});
     // One row may take millions of messages.
     const DType dtype = messages.dtype();
-    if (reducer == Reducer::sum && is_inexact(dtype))
+    if (reducer == Reducer::sum && is_inexact(dtype)) {
       messages = convert(messages, promote_types(dtype, DType::float64));
+    }
     return {convert(scatter_fold(with_rows(messages.shape(), edges.target_count),
                                  {down_rows(edges.targets, x.ndim())}, messages, reducer),
                     dtype)};
@@ -149,8 +150,9 @@ Tensor segments(const Tensor& data, const Tensor& segment_ids, std::optional<int
   require_rank(data, "data", 1);
   const Tensor ids = id_vector(segment_ids, "segment_ids");
   check_same_length("data", data.shape()[0], "segment_ids", ids.numel());
-  if (out_size && *out_size < 0)
+  if (out_size && *out_size < 0) {
     fail<ValueError>("out_size must not be negative, but is {}", *out_size);
+  }
   const int64_t count = out_size ? *out_size : size_to_hold(ids);
   return deliver(data, {{}, checked_index(ids, count, /*wraps=*/false), count}, fold);
 }
@@ -172,8 +174,9 @@ std::optional<int64_t> if_positive(std::optional<int64_t> size) {
 
 /// x and y at one rank, so that their rows broadcast.
 std::pair<Tensor, Tensor> aligned(const Tensor& x, const Tensor& y) {
-  if (promote_types(x.dtype(), y.dtype()) == DType::boolean)
+  if (promote_types(x.dtype(), y.dtype()) == DType::boolean) {
     fail<TypeError>("bool is not supported");
+  }
   const int rank = std::max({x.ndim(), y.ndim(), 2});
   const auto padded = [&](const Tensor& each) {
     Shape shape = each.shape();

@@ -99,8 +99,9 @@ Tensor checked_fractions(const Fractions& q, Place place) {
                                 : to_tensor<double>(*numbers).to(place);
   }
   const auto& given = std::get<Tensor>(q);
-  if (given.ndim() > 1)
+  if (given.ndim() > 1) {
     fail<ValueError>("q must have at most one axis, not shape {}", given.shape());
+  }
   if (holds_anywhere(map(kOutside, {given}))) fail<ValueError>("each q must lie in [0, 1]");
   return reshaped(
       convert(given, is_floating(given.dtype()) ? computed_as(given.dtype()) : DType::float64),
@@ -124,8 +125,9 @@ Results median_of(const Tensor& x, const std::optional<Integers>& axis, bool kee
                   std::string_view mode, bool skips_nan, DType blended) {
   static constinit const Formula kUnlessNaN(
       Domain::kAny, [](Raw value, Value position) { return select(is_nan(value), -1, position); });
-  if (mode != "avg" && mode != "min")
+  if (mode != "avg" && mode != "min") {
     fail<ValueError>("mode must be 'avg' or 'min', not '{}'", mode);
+  }
   const AxisSet axes = normalize_axes(axis ? Shape(*axis) : Shape(), x.ndim());
   const Rows rows(x, axes);
   const auto [values, positions] =

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "base/element.h"
+#include "core/program_node.h"
 #include "core/write.h"
 #include "naught/in_place.h"
 #include "naught/ops/creation.h"
@@ -69,6 +70,11 @@ Argument parse_default(std::string_view text, const Parameter& parameter) {
   return parameter.accepts(integers) ? Argument(integers) : Shape(std::span(integers));
 }
 
+bool is_recorded(const Argument& argument) {
+  const auto* tensor = std::get_if<Tensor>(&argument);
+  return tensor != nullptr && is_recording({*tensor});
+}
+
 void parse_declaration(std::string_view text, Parameter& parameter) {
   if (const size_t equals = text.find(" = "); equals != std::string_view::npos) {
     const Argument fallback = parse_default(text.substr(equals + 3), parameter);
@@ -120,13 +126,24 @@ void Operator::call_into(Tensor& destination, const Argument* arguments, bool in
     return value;
   };
   if (in_place && has(kReshapes)) return become_view(destination, compute);
-  update(destination, compute);
+  if (!in_place || !has(kFormula) ||
+      std::any_of(arguments, arguments + parameters.size(), is_recorded)) {
+    update(destination, compute);
+    return;
+  }
+  const Tensor result = [&] {
+    const MapRedirection one_pass(destination, try_map_into);
+    return compute(destination);
+  }();
+  if (result.impl() != destination.impl())
+    update(destination, [&](const Tensor& /*old*/) { return result; });
 }
 
 const Operator& add_operator(Operator record, std::string_view parameter_text,
                              std::initializer_list<std::span<const Kind>> kinds) {
-  if (find_operator(record.key) != nullptr)
+  if (find_operator(record.key) != nullptr) {
     throw std::logic_error(std::string("two records are named ") + record.key);
+  }
   const std::vector<std::string_view> declarations = split_list(parameter_text);
   bool after_rest = false;
   for (const std::span<const Kind> own : kinds) {

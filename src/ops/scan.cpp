@@ -45,8 +45,9 @@ Tensor running_fold(const Formula& fold, const Tensor& x, int axis) {
   if (length < 2) return x;
   const auto alternate = [&](const Tensor& of, int64_t first, int64_t count) {
     std::vector<Cut> cuts;
-    for (int before = 0; before < axis; ++before)
+    for (int before = 0; before < axis; ++before) {
       cuts.push_back({Cut::kRange, 0, x.shape()[before]});
+    }
     cuts.push_back({Cut::kRange, first, count, 2});
     return sliced(of, cuts);
   };

@@ -73,8 +73,9 @@ Results sample_neighbors(const Tensor& row, const Tensor& colptr, const Tensor& 
   const Tensor neighbors = id_vector(row, "row");
   if (sample_size < -1) fail<ValueError>("sample_size must be -1 or a count, not {}", sample_size);
   if (return_eids && !eids) fail<ValueError>("return_eids needs eids");
-  if (return_eids)
+  if (return_eids) {
     check_same_length("row", neighbors.numel(), "eids", id_vector(*eids, "eids").numel());
+  }
   check_buffer(perm_buffer, "perm_buffer");
 
   const auto [all_starts, all_stops] = neighbours(id_vector(colptr, "colptr"), 0);

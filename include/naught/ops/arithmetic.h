@@ -55,7 +55,7 @@ NAUGHT_OP(Tensor, clip,
 NAUGHT_OP(Tensor, scale,
           (const Tensor& x, const Operand& scale = 1.0, const Operand& bias = 0.0,
            bool bias_after_scale = true, std::optional<std::string_view> act = {}),
-          kUpdating,
+          kUpdating | kFusible,
           "x * scale + bias, or (x + bias) * scale, in the dtype of x. `act` names an activation "
           "to follow: 'relu', 'relu6', 'gelu', 'sigmoid', 'silu', 'softmax' or 'tanh'.");
 NAUGHT_OP(Tensor, lerp, (const Tensor& x, const Tensor& y, const Operand& weight),

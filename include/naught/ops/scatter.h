@@ -55,7 +55,7 @@ NAUGHT_OP(Tensor, put_along_axis,
 NAUGHT_OP(Tensor, put_along_axis_,
           (Tensor arr, const Tensor& indices, const Operand& values, int64_t axis,
            std::string_view reduce = "assign", bool include_self = true, bool broadcast = true),
-          kMethod, "put_along_axis, in place.");
+          kPure, "put_along_axis, in place.");
 
 NAUGHT_OP(Tensor, masked_scatter, (const Tensor& x, const Tensor& mask, const Tensor& value),
           kUpdating,

@@ -37,8 +37,9 @@ InLibrary::InLibrary() {
 InLibrary::~InLibrary() { --inside; }
 
 int blas_size(int64_t size) {
-  if (!std::in_range<int>(size))
+  if (!std::in_range<int>(size)) {
     fail<ValueError>("BLAS and LAPACK take sizes below 2^31, not {}", size);
+  }
   return static_cast<int>(size);
 }
 

@@ -52,8 +52,9 @@ void sort_run(int64_t* positions, int64_t count, const Key* keys) {
   constexpr int64_t kShortRun = 16;
   if (count <= kShortRun) {
     for (int64_t i = 1; i < count; ++i) {
-      for (int64_t* at = positions + i; at > positions && keys[at[0]] < keys[at[-1]]; --at)
+      for (int64_t* at = positions + i; at > positions && keys[at[0]] < keys[at[-1]]; --at) {
         std::swap(at[0], at[-1]);
+      }
     }
     return;
   }

@@ -90,8 +90,9 @@ class Part {
 
   bool is_mostly_runs(int64_t start, int64_t end) const {
     int64_t changes = 0;
-    for (int64_t edge = start + 1; edge < end; ++edge)
+    for (int64_t edge = start + 1; edge < end; ++edge) {
       changes += int64_t{targets_[edge] != targets_[edge - 1]};
+    }
     return 4 * changes < end - start;
   }
 

@@ -79,8 +79,9 @@ struct Extrema {
       sum = hn::Add(sum, hn::Add(hn::Add(v[0], v[1]), hn::Add(v[2], v[3])));
     };
     int64_t start = 0;
-    for (; start + 4 * kLanes <= length; start += 4 * kLanes)
+    for (; start + 4 * kLanes <= length; start += 4 * kLanes) {
       take(load_four(x + start, 0, 4 * kLanes), start);
+    }
     if (start < length) take(load_four(x, start, length), start);
     if (!hn::AllTrue(d, hn::Eq(sum, sum))) {
       if (const int64_t nan = first_nan(x, length); nan < length) return nan;

@@ -110,8 +110,9 @@ template <class Float>
 void restore_zeros_and_nans(Float* sorted, const Float* source, int64_t length, bool descending) {
   const auto restore = [&](auto is_before, auto is_alike) {
     Float* run = std::partition_point(sorted, sorted + length, is_before);
-    if (run < sorted + length && is_alike(*run))
+    if (run < sorted + length && is_alike(*run)) {
       std::copy_if(source, source + length, run, is_alike);
+    }
   };
   restore([&](Float x) { return descending ? !(x <= 0) : x < 0; }, [](Float x) { return x == 0; });
   restore([&](Float x) { return !descending && x == x; }, [](Float x) { return x != x; });
@@ -141,8 +142,9 @@ bool sorted_values(const RoutinePlan& plan) {
       };
       const bool loses = floating && (holds(0) || holds(std::numeric_limits<Key>::max()));
       if (is_few) loops.sort_few(sorted, keys, rows, length);
-      for (int64_t row = 0; !is_few && row < rows; ++row)
+      for (int64_t row = 0; !is_few && row < rows; ++row) {
         sort_keys(keys + row * length, length, x->shape[0] == 1);
+      }
       loops.unmake(sorted, rows * length, floating, descending);
       for (int64_t row = first; loses && row < first + rows; ++row) {
         restore_zeros_and_nans(row_of<Float>(plan.results[0], row), row_of<Float>(x, row), length,
@@ -217,8 +219,9 @@ bool order_statistics(const RoutinePlan& plan) {
       return each_order<Key>(x, begin, end, /*descending=*/false,
                              [&](int64_t row, const int64_t* order) {
                                const auto* ranks = row_of<int64_t>(plan.inputs[1], row);
-                               for (int64_t i = 0; i < wanted; ++i)
+                               for (int64_t i = 0; i < wanted; ++i) {
                                  row_of<int64_t>(plan.results[0], row)[i] = order[ranks[i]];
+                               }
                              });
     }
     const KeyLoops<Key>& loops = key_loops<Key>();

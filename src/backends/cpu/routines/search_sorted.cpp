@@ -18,8 +18,9 @@ void bisect(int64_t* found, const T* values, const T* sequence, int64_t length) 
   at.fill(sequence);
   for (int64_t left = length; left > 1; left -= left / 2) {
 #pragma GCC unroll 8
-    for (int i = 0; i < kValues; ++i)
+    for (int i = 0; i < kValues; ++i) {
       at[i] += left / 2 & -int64_t{precedes(at[i][left / 2], values[i])};
+    }
   }
   for (int i = 0; i < kValues; ++i) {
     found[i] = at[i] - sequence + int64_t{precedes(*at[i], values[i])};
@@ -41,8 +42,9 @@ void search(const RoutinePlan& plan, int64_t begin, int64_t end) {
   for (int64_t i = begin, row = begin / per_row; i < end; ++row) {
     const T* sequence = plan.inputs[0]->address().as<T>() + row * length;
     const int64_t stop = std::min(end, (row + 1) * per_row);
-    for (; i + kTogether <= stop; i += kTogether)
+    for (; i + kTogether <= stop; i += kTogether) {
       bisect<kTogether, kRight>(found + i, values + i, sequence, length);
+    }
     for (; i < stop; ++i) bisect<1, kRight>(found + i, values + i, sequence, length);
   }
 }

@@ -62,8 +62,9 @@ class SummingPass {
         summed_(call.settings<routine::SummingMap>().summed),
         schedule_(Schedule::of(*call.settings<routine::SummingMap>().program, plan_)) {
     for (int k = 0; k < std::ssize(call.results); ++k) {
-      if ((summed_ >> k & 1) != 0)
+      if ((summed_ >> k & 1) != 0) {
         width_ += sums_.emplace_back(plan_, k, *call.results[k], width_).count;
+      }
     }
     tasks_ = std::clamp<int64_t>(plan_.count / std::max(kLeastTask, 16 * width_), 1, kMostTasks);
     totals_ = reinterpret_cast<double*>(thread_scratch<Sum>(tasks_ * width_ * sizeof(double)));
@@ -75,8 +76,9 @@ class SummingPass {
       for (int64_t task = begin; task < end; ++task) run_task(task, evaluator);
       if (streams()) finish_streaming();
     });
-    for (int64_t task = 1; task < tasks_; ++task)
+    for (int64_t task = 1; task < tasks_; ++task) {
       sums_[0].fold.merge(totals_, totals_ + task * width_, width_);
+    }
     for (const Sum& sum : sums_) {
       const Address to = sum.result.address();
       if (sum.result.dtype == DType::float32) {
@@ -109,8 +111,9 @@ class SummingPass {
                  length);
         const bool is_due = index + 1 == last ||
                             (index - first + 1) % ceil_div(kValuesPerSpill * sum.count, block) == 0;
-        if (is_due && sum.track.stride() != 0)
+        if (is_due && sum.track.stride() != 0) {
           sum.fold.spill(totals + sum.first, partials(sum), sum.count);
+        }
       }
     }
   }

@@ -125,8 +125,9 @@ struct Fold {
     const LaneNumbers last = lane_numbers(kEachLane) >= static_cast<Lane>(-length & (kLanes - 1));
     int64_t row = 0;
     for (; row < rows && (row + 1) * length < kLanes; ++row) {
-      for (int64_t i = 0; i < length; ++i)
+      for (int64_t i = 0; i < length; ++i) {
         totals[row] = combine<kReducer, Total>(totals[row], values[row * length + i]);
+      }
     }
     for (; row + kLanes <= rows; row += kLanes) {
       Vector vectors[kLanes];  // NOLINT(modernize-avoid-c-arrays): a template would drop the size.
@@ -135,8 +136,9 @@ struct Fold {
 #pragma GCC unroll 16
         for (int64_t k = 0; k < kLanes; ++k) vectors[k] = row_end(first + k * length, length, last);
       } else {
-        for (int64_t k = 0; k < kLanes; ++k)
+        for (int64_t k = 0; k < kLanes; ++k) {
           vectors[k] = fold_row(first + k * length, length, last);
+        }
       }
       std::array<Partial, kLanes> folded;
       store(folded.data(), fold_each<kLanes>(vectors));
@@ -164,8 +166,9 @@ struct Fold {
       for (int64_t i = 0; i < width; ++i) {
         Total folded = partials[i];
 #pragma GCC unroll 1
-        for (int64_t row = 0; row < rows; ++row)
+        for (int64_t row = 0; row < rows; ++row) {
           folded = combine<kReducer, Total>(folded, values[row * width + i]);
+        }
         partials[i] = static_cast<Partial>(folded);
       }
       return;
@@ -192,8 +195,9 @@ struct Fold {
       store(partials + i + 2 * kLanes, fold(load(partials + i + 2 * kLanes), c));
       store(partials + i + 3 * kLanes, fold(load(partials + i + 3 * kLanes), e));
     }
-    for (; i < end; i += kLanes)
+    for (; i < end; i += kLanes) {
       store(partials + i, fold_column(partials + i, values + i, rows, width));
+    }
     store(partials + end, last);
   }
 

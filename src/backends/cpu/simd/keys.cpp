@@ -41,8 +41,9 @@ struct Keys {
   static void unmake(Key* keys, int64_t count, bool floating, bool reversed) {
     const Key flip = reversed ? -1 : 0;
 #pragma omp simd
-    for (int64_t i = 0; i < count; ++i)
+    for (int64_t i = 0; i < count; ++i) {
       keys[i] = floating ? mirrored(keys[i] ^ flip) : keys[i] ^ flip;
+    }
   }
 
   static Interval<Key> extent(const Key* keys, int64_t count) {
@@ -108,16 +109,18 @@ struct Keys {
         const Vector own = hn::LoadU(d, keys + start);
         Vector before = hn::Set(d, static_cast<Key>(start));
         Vector others = hn::Zero(d);
-        for (int64_t j = 0; j < start; ++j)
+        for (int64_t j = 0; j < start; ++j) {
           others = hn::Add(others, hn::VecFromMask(d, hn::Gt(hn::Set(d, keys[j]), own)));
+        }
         Vector gaps = lanes;
         for (int64_t j = start; j < end; ++j, gaps = hn::Sub(gaps, hn::Set(d, 1))) {
           const Vector key = hn::Set(d, keys[j]);
           const auto earlier_tie = hn::And(hn::Eq(key, own), hn::Gt(gaps, hn::Zero(d)));
           before = hn::Sub(before, hn::VecFromMask(d, hn::Or(hn::Lt(key, own), earlier_tie)));
         }
-        for (int64_t j = end; j < length; ++j)
+        for (int64_t j = end; j < length; ++j) {
           others = hn::Sub(others, hn::VecFromMask(d, hn::Lt(hn::Set(d, keys[j]), own)));
+        }
         hn::StoreU(hn::Add(before, others), d, &places[start]);
       }
       for (int64_t i = 0; i < length; ++i) positions[places[i]] = i;
@@ -189,8 +192,9 @@ struct Keys {
     const int64_t whole = length / kLanes;
     const int64_t rest = length % kLanes;
     const int64_t used = ceil_div(length, kLanes);
-    for (int64_t i = 0; i < whole; ++i)
+    for (int64_t i = 0; i < whole; ++i) {
       vectors[i] = sort_lanes<kLanes>(hn::LoadU(d, keys + i * kLanes), lanes);
+    }
     if (rest > 0) {
       const Vector last = load_part(keys + whole * kLanes, rest);
       vectors[whole] = rest <= kLanes / 2 ? sort_lanes<(kLanes + 1) / 2>(last, lanes)
@@ -216,8 +220,9 @@ struct Keys {
 
   static void sort_few(Key* to, const Key* keys, int64_t rows, int64_t length) {
     const Vector lanes = hn::Iota(d, 0);
-    for (int64_t at = 0; at < rows * length; at += length)
+    for (int64_t at = 0; at < rows * length; at += length) {
       sort_row(to + at, keys + at, length, lanes);
+    }
   }
 
   static constexpr KeyLoops<Key> kLoops{make,     unmake,      extent,     least_of_columns,

@@ -65,8 +65,9 @@ HWY_INLINE int64_t shuffle_rows(T* to, const T* from, const Patch& patch) {
     const int64_t together = std::min(kLanes / length, (kLanes - reach) / row_stride + 1);
     std::array<std::make_signed_t<T>, kLanes> offsets{};
     for (int64_t row = 0; row < together; ++row) {
-      for (int64_t i = 0; i < length; ++i)
+      for (int64_t i = 0; i < length; ++i) {
         offsets[row * length + i] = row * row_stride + i * stride;
+      }
     }
     const auto order = hn::SetTableIndices(d, offsets.data());
     const int64_t end = (rows - 1) * row_stride + reach;
@@ -82,8 +83,9 @@ HWY_INLINE int64_t shuffle_rows(T* to, const T* from, const Patch& patch) {
 
 void pack_patch(void* scratch, const void* operand, Patch patch, int64_t element_size) {
   // One row with gaps is also many rows of one element.
-  if (patch.rows == 1 && patch.stride > 1 && patch.stride < kShortRow)
+  if (patch.rows == 1 && patch.stride > 1 && patch.stride < kShortRow) {
     patch = {patch.length, 1, patch.stride, 1};
+  }
   visit_size(element_size, [&]<class T>() HWY_ATTR {
     auto* to = static_cast<T*>(scratch);
     const auto* from = static_cast<const T*>(operand);
@@ -91,8 +93,9 @@ void pack_patch(void* scratch, const void* operand, Patch patch, int64_t element
     to += shuffled * patch.length;
     from += shuffled * patch.row_stride;
     patch.rows -= shuffled;
-    if (patch.length == 1)
+    if (patch.length == 1) {
       return copy_patch(to, 0, 1, from, 0, patch.row_stride, {1, patch.rows, 0, 0});
+    }
     if (patch.stride == 0) return repeat_each_row(to, from, patch);
     if (patch.row_stride == 1 && patch.rows >= kShortRow) {
       // Transposed: read along memory, and scatter into scratch, which is in the cache.

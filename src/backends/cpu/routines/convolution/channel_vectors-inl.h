@@ -86,8 +86,9 @@ struct Scattered {
       transpose(rows);
 #pragma GCC unroll 16
       for (int64_t l = 0; l < kLanes; ++l) {
-        if (l < own.lanes)
+        if (l < own.lanes) {
           store_leading(rows[l], Tag(), own.start + l * own.lane_step + i, own.count - i);
+        }
       }
     }
   }

@@ -99,8 +99,9 @@ class Worker {
       y.fill(bias);
       for (const int64_t offset : offsets_) {
         const Vector weight = hn::Load(Tag(), std::exchange(tap, tap + kLanes));
-        for (int i = 0; i < kCount; ++i)
+        for (int i = 0; i < kCount; ++i) {
           y[i] = hn::MulAdd(hn::Load(Tag(), windows[i] + offset), weight, y[i]);
+        }
       }
       for (int i = 0; i < kCount; ++i) hn::Store(y[i], Tag(), pixels + i * kLanes);
       return;
@@ -108,8 +109,9 @@ class Worker {
     for (int i = 0; i < kCount; ++i) y[i] = hn::Load(Tag(), pixels + i * kLanes);
     for (const int64_t offset : offsets_) {
       Vector sum = hn::Zero(Tag());
-      for (int i = 0; i < kCount; ++i)
+      for (int i = 0; i < kCount; ++i) {
         sum = hn::MulAdd(hn::Load(Tag(), windows[i] + offset), y[i], sum);
+      }
       hn::Store(hn::Load(Tag(), tap) + sum, Tag(), tap);
       tap += kLanes;
     }

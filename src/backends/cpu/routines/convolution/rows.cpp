@@ -208,8 +208,9 @@ class Worker {
       for (int s = 0; s < kWidth; ++s) {
         const Vector x = hn::LoadU(Tag(), stretches[s].input + offset);
 #pragma GCC unroll 4
-        for (int f = 0; f < kCount; ++f)
+        for (int f = 0; f < kCount; ++f) {
           sums[f][s] = hn::MulAdd(hn::Set(Tag(), weight[f]), x, sums[f][s]);
+        }
       }
       weight += kCount;
     }

@@ -291,8 +291,9 @@ class Worker {
               .compute<kLanes / 2, 1, kLanes>();
         }
       }
-      for (const int64_t half : {int64_t{0}, kLanes})
+      for (const int64_t half : {int64_t{0}, kLanes}) {
         write_kernels(filter + half, channels, half, block);
+      }
     }
   }
 

@@ -112,8 +112,9 @@ HWY_INLINE void transform(Square from, Square to) {
   for (size_t i = 0; i < kTo; ++i) {
     const Line<kTo> mapped = kMap(rows[i]);
 #pragma GCC unroll 6
-    for (size_t j = 0; j < kTo; ++j)
+    for (size_t j = 0; j < kTo; ++j) {
       hn::Store(mapped[j], Tag(), to.start + i * to.row + j * to.column);
+    }
   }
 }
 
