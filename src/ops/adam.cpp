@@ -54,8 +54,8 @@ void adam_step(const Tensors& parameters, const Tensors& moment1, const Tensors&
   });
   const bool amsgrad = !moment2_max.empty();
   const auto adam = [&](Update& update, size_t k) {
-    const Tensor p1 = single(beta1_pow[k], "a beta1_pow");
-    const Tensor p2 = single(beta2_pow[k], "a beta2_pow");
+    const Tensor& p1 = single(beta1_pow[k], "a beta1_pow");
+    const Tensor& p2 = single(beta2_pow[k], "a beta2_pow");
     update.is_lazy = lazy_mode;
     update.run(amsgrad ? kAmsGrad : kPlain,
                {moment1[k], moment2[k], amsgrad ? Operand(moment2_max[k]) : 0, p1, p2,
@@ -86,7 +86,7 @@ void adamax_step(const Tensors& parameters, const Tensors& moment, const Tensors
   step.for_each(
       {{"moment", moment}, {"inf_norm", inf_norm}, {"beta1_pow", beta1_pow}},
       [&](Update& update, size_t k) {
-        const Tensor p1 = single(beta1_pow[k], "a beta1_pow");
+        const Tensor& p1 = single(beta1_pow[k], "a beta1_pow");
         update.run(kRule, {moment[k], inf_norm[k], p1, learning_rate, beta1, beta2, epsilon});
         update.count(kAdvance, {p1, beta1});
       });
@@ -112,8 +112,8 @@ void lamb_step(const Tensors& parameters, const Tensors& moment1, const Tensors&
   const Step step{parameters, weight_decay, l1_decay, masters, skip};
   const auto lamb = [&](Update& update, size_t k) {
     const Tensor& weight = update.weight;
-    const Tensor p1 = single(beta1_pow[k], "a beta1_pow");
-    const Tensor p2 = single(beta2_pow[k], "a beta2_pow");
+    const Tensor& p1 = single(beta1_pow[k], "a beta1_pow");
+    const Tensor& p2 = single(beta2_pow[k], "a beta2_pow");
     const Tensor direction =
         make_tensor(array_of(weight).backend(), weight.shape(), computed_as(weight.dtype()));
     const Extras writing{.rounded = std::exchange(update.extras.rounded, nullptr),
@@ -163,9 +163,9 @@ void nadam_step(const Tensors& parameters, const Tensors& moment1, const Tensors
                  {"beta2_pow", beta2_pow},
                  {"mu_product", mu_product}},
                 [&](Update& update, size_t k) {
-                  const Tensor power = single(momentum_decay_pow[k], "a momentum_decay_pow");
-                  const Tensor p2 = single(beta2_pow[k], "a beta2_pow");
-                  const Tensor product = single(mu_product[k], "a mu_product");
+                  const Tensor& power = single(momentum_decay_pow[k], "a momentum_decay_pow");
+                  const Tensor& p2 = single(beta2_pow[k], "a beta2_pow");
+                  const Tensor& product = single(mu_product[k], "a mu_product");
                   update.count(kAdvance, {power, p2, product, beta1, beta2, momentum_decay});
                   update.run(kRule, {moment1[k], moment2[k], power, p2, product, learning_rate,
                                      beta1, beta2, epsilon, momentum_decay});
@@ -200,9 +200,9 @@ void radam_step(const Tensors& parameters, const Tensors& moment1, const Tensors
                  {"beta2_pow", beta2_pow},
                  {"rho", rho}},
                 [&](Update& update, size_t k) {
-                  const Tensor p1 = single(beta1_pow[k], "a beta1_pow");
-                  const Tensor p2 = single(beta2_pow[k], "a beta2_pow");
-                  const Tensor gap = single(rho[k], "a rho");
+                  const Tensor& p1 = single(beta1_pow[k], "a beta1_pow");
+                  const Tensor& p2 = single(beta2_pow[k], "a beta2_pow");
+                  const Tensor& gap = single(rho[k], "a rho");
                   update.count(kAdvance, {p1, p2, gap, beta1, beta2});
                   update.run(kRule, {moment1[k], moment2[k], p1, p2, gap, learning_rate, beta1,
                                      beta2, epsilon});

@@ -140,7 +140,7 @@ Tensor unscale_grads(const Tensors& parameters, const Tensor& scale) {
   static constinit const Formula kIsNan(Domain::kFloating, [](Value x) { return is_nan(x); });
   const Call call;
   const NoGrad no_grad;
-  const Tensor divisor = single(scale, "scale");
+  const Tensor& divisor = single(scale, "scale");
   const Tensor taint = fold_over(elements_of_gradients(parameters), kSum, [&](const Tensor& x) {
     kUnscale.run({x, divisor.to(x.place())});
     return fold_all(kTaint, {x}, Reducer::sum);
@@ -157,7 +157,8 @@ void update_loss_scaling(const Tensor& scale, const Tensor& incr_count, const Te
     bad = select(truth(found), bad + 1, 0);
     const Value grows = good >= most_good;
     const Value shrinks = bad >= most_bad;
-    size = select(grows & is_finite(size * up), size * up, select(shrinks, size * down, size));
+    const Value next = select(grows, size * up, select(shrinks, size * down, size));
+    size = select(is_finite(next) & is_finite(1 / next), next, size);
     good = select(grows, 0, good);
     bad = select(shrinks, 0, bad);
   });

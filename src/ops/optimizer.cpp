@@ -147,7 +147,7 @@ void asgd_step(const Tensors& parameters, const Tensors& total, const Tensors& h
                     fail<ValueError>("a history of shape {} holds no gradient of shape {}",
                                      history[k].shape(), shape);
                   }
-                  const Tensor steps = single(count[k], "a count");
+                  const Tensor& steps = single(count[k], "a count");
                   const Tensor slot = checked_index(map(kSlot, {steps, n}), n);
                   const std::vector at{reshaped(slot, Shape::filled(shape.rank() + 1, 1))};
                   const Tensor oldest = lookup(history[k], at);

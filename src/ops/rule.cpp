@@ -11,12 +11,11 @@ namespace {
 
 void check_operand(const Array& first, const Array& operand, bool is_written) {
   check_same_device(first.backend(), operand.backend());
-  if (operand.shape == first.shape) return;
-  if (is_written) {
+  const bool is_single = operand.shape.product() == 1;
+  if (operand.shape != first.shape && !(is_single && (!is_written || first.shape.product() == 1))) {
     fail<ValueError>("tensors of shapes {} and {} cannot be updated together", first.shape,
                      operand.shape);
   }
-  check_broadcasts_to(operand.shape, first.shape);
 }
 
 }  // namespace

@@ -24,10 +24,10 @@ struct Extras {
 ///       w = w - rate * v;
 ///     });
 ///
-/// The first operand and those of reference parameters are tensors of one shape, to which the
-/// others broadcast. Plain numbers are computed as the first operand is. A backend may store
-/// a result as soon as it has it, starting with what the first needs, so no old value may be needed
-/// after its new one.
+/// The first operand is a tensor. The other tensors have its shape or, if they are only read, one
+/// element. Plain numbers are computed as the first operand is. A backend may store a result as
+/// soon as it has it, starting with what the first needs, so no old value may be needed after its
+/// new one.
 class Rule {
  public:
   template <class Function>

@@ -5,7 +5,6 @@
 #include "core/index.h"
 #include "core/map.h"
 #include "core/sparse.h"
-#include "core/views.h"
 #include "naught/autograd.h"
 
 namespace naught {
@@ -37,9 +36,9 @@ void run_on_rows(const Rule& rule, Operands operands, Extras extras) {
 
 }  // namespace
 
-Tensor single(const Tensor& x, std::string_view name) {
+const Tensor& single(const Tensor& x, std::string_view name) {
   if (x.numel() != 1) fail<ValueError>("{} must have one element, not shape {}", name, x.shape());
-  return x.ndim() == 0 ? x : reshaped(x, {});
+  return x;
 }
 
 Tensor fold_all(const Formula& formula, Operands operands, Reducer reducer) {

@@ -12,8 +12,8 @@ namespace naught {
 
 using Tensors = std::vector<Tensor>;
 
-/// A tensor of one element, as one of no axes.
-Tensor single(const Tensor& x, std::string_view name);
+/// x, if it has one element.
+const Tensor& single(const Tensor& x, std::string_view name);
 
 /// The fold of a formula over all of its first operand, as a real number in the dtype that is
 /// computed in.

@@ -246,3 +246,13 @@ def test_master_weights_keep_steps_that_half_precision_would_lose(kind, dtype):
     assert state["master_weights"]["w"].tolist() == expected.tolist()
     assert parameter.tolist() == expected.astype(dtype).tolist() != [1] * 70
     assert all(key.startswith("w_fp32_master_0_") for key in state if key != "master_weights")
+
+
+def test_adamw_can_keep_its_moments_in_half_precision():
+    half, full = weights(naught, dtype="bfloat16"), weights(naught)
+    for parameters in (full, half):
+        optimizer = optimizer_for(naught, "AdamW", parameters, {"use_lowprecision_moment": True})
+        train(naught, optimizer, parameters, range(3))
+    assert_close([each.astype("float32") for each in half], full, 0.02)
+    dtypes = [each.dtype.name for each in optimizer.state_dict().values()]
+    assert dtypes[:4] == ["bfloat16"] * 2 + ["float32"] * 2

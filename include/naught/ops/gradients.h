@@ -30,7 +30,7 @@ NAUGHT_OP(void, update_loss_scaling,
            int64_t incr_every_n_steps = 2000, int64_t decr_every_n_nan_or_inf = 1),
           kStateful,
           "Counts the steps in a row without and with `found_inf`. When a count reaches its limit "
-          "it restarts, and `scale` is multiplied by its ratio, unless that overflows. Each tensor "
-          "has one element.");
+          "it restarts, and `scale` is multiplied by its ratio, unless it or its reciprocal would "
+          "overflow. Each tensor has one element.");
 
 }  // namespace naught

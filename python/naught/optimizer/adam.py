@@ -72,7 +72,8 @@ class AdamW(Adam):
     """Adam, with each parameter also multiplied by 1 - learning_rate * weight_decay.
 
     `apply_decay_param_fun(name)` says whether a parameter decays, and `lr_ratio(parameter)` gives
-    a factor of its learning rate; neither is asked again at each step.
+    a factor of its learning rate; neither is asked again at each step. With
+    `use_lowprecision_moment`, a parameter that has no master keeps its moments in its own dtype.
     """
 
     def __init__(
@@ -92,8 +93,7 @@ class AdamW(Adam):
         amsgrad: bool = False,
         name: str | None = None,
     ) -> None:
-        if use_lowprecision_moment:
-            raise NotImplementedError("AdamW: use_lowprecision_moment is not supported")
+        self._has_half_moments = bool(use_lowprecision_moment)
         self._amsgrad = bool(amsgrad)
         self._lr_ratio = lr_ratio
         self._apply_decay_param_fun = apply_decay_param_fun
@@ -111,6 +111,12 @@ class AdamW(Adam):
         )
         for group in (self._defaults, *self._param_groups):
             as_number(self, "weight_decay", group["weight_decay"])
+
+    def _slots(self, parameter: Tensor, group: Group) -> Sequence[Slot]:
+        slots = super()._slots(parameter, group)
+        if not self._has_half_moments or self._multi_precision:
+            return slots
+        return [each if each.shape else each._replace(dtype=parameter.dtype) for each in slots]
 
     def _options(self, parameter: Tensor, group: Group) -> dict[str, Any]:
         options = super()._options(parameter, group | {"weight_decay": None})

@@ -71,8 +71,8 @@ class Optimizer:
         self._multi_precision = multi_precision
         self._state = State(name)
         self._planned: tuple[Any, _Plan] = None, _Plan((), ())
-        self._defaults = {"learning_rate": 1.0, "weight_decay": weight_decay, **options}
-        self._defaults["grad_clip"] = grad_clip
+        shared = {"learning_rate": 1.0, "weight_decay": weight_decay, "grad_clip": grad_clip}
+        self._defaults: Group = shared | options
         self._defaults = self._as_group({"params": ()})
 
         if parameters is None and not in_dynamic_mode():
@@ -103,7 +103,6 @@ class Optimizer:
         }
 
     def _checked(self, option: str, value: Any) -> Any:
-        default = self._defaults.get(option)
         if option == "params":
             members = [value] if isinstance(value, Tensor) else list(value)
             for member in members:
@@ -118,7 +117,7 @@ class Optimizer:
             return value
         if option in ("grad_clip", "name") or option.endswith("_fn"):
             return value
-        if isinstance(default, bool):
+        if isinstance(self._defaults[option], bool):
             return bool(value)
         return as_number(self, option, value, below=1 if option in ("beta1", "beta2") else inf)
 
@@ -131,10 +130,11 @@ class Optimizer:
     def _options(self, parameter: Tensor, group: Group) -> dict[str, Any]:
         """The rule's plain arguments, with the factor of the learning rate in that one's place."""
         options = {key: group[key] for key in self._defaults if key not in ("params", "grad_clip")}
-        decay = getattr(parameter, "regularizer", None) or options["weight_decay"] or 0.0
-        options["weight_decay"] = 0.0
-        options["l1_decay" if isinstance(decay, L1Decay) else "weight_decay"] = getattr(
-            decay, "_coeff", decay
+        decay = getattr(parameter, "regularizer", None) or group["weight_decay"] or 0.0
+        coefficient = decay._coeff if isinstance(decay, WeightDecayRegularizer) else decay
+        is_l1 = isinstance(decay, L1Decay)
+        options["l1_decay"], options["weight_decay"] = (
+            (coefficient, 0) if is_l1 else (0, coefficient)
         )
         factor = getattr(parameter, "optimize_attr", _NO_ATTRIBUTES).get("learning_rate", 1.0)
         return options | {"learning_rate": factor}
@@ -196,11 +196,12 @@ class Optimizer:
             self._update(rate if factor == 1 else rate * factor, skip, arguments)
 
     def _whole_plan(self) -> _Plan:
-        """It is kept until a parameter is frozen, moved, cast or given another factor."""
+        """It is kept until a parameter is frozen, moved, cast or given other options."""
         parameters = self._parameter_list
         facts = (
             signature(parameters),
             [getattr(p, "optimize_attr", _NO_ATTRIBUTES).get("learning_rate") for p in parameters],
+            [getattr(p, "regularizer", None) for p in parameters],
             self._multi_precision,
         )
         if facts != self._planned[0]:

@@ -60,9 +60,7 @@ class ProgramTracer(Tracer):
         if self.value_of(tensor) not in self._assumed and any(n >= 0 for n in sizes):
             self._assumed.add(self.value_of(tensor))
             self.call("assume_shape", tensor, sizes, origin())
-        return [
-            self.size_of(tensor, k) if n < 0 else n for k, n in enumerate(sizes)
-        ]
+        return [self.size_of(tensor, k) if n < 0 else n for k, n in enumerate(sizes)]
 
     def size_of(self, tensor: Tensor, axis: int) -> Symbol:
         size = super().size_of(tensor, axis)

@@ -51,7 +51,7 @@ class Evaluator {
   int64_t pitch_;
   std::byte* scratch_;
   int64_t position_ = 0;
-  SmallVector<Track, 6> tracks_;
+  SmallVector<Track, kMaxOperands> tracks_;
   SmallVector<Ahead, 4> ahead_;
   Register* registers_;
   std::array<Packed, kMaxOperands> packed_;

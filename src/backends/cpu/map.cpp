@@ -11,13 +11,26 @@ namespace {
 constexpr int64_t kTileRows = 16;
 constexpr int64_t kTileColumns = 64;
 
+bool is_in_place(const Plan& plan, int outputs) {
+  const auto is_destination = [&](const Plan::Operand& input) {
+    return input.address.as() == plan.operands[0].address.as();
+  };
+  return std::ranges::any_of(std::span(plan.operands).first(plan.operand_count).subspan(outputs),
+                             is_destination);
+}
+
 void run_blocks(const Schedule& schedule, const Plan& plan) {
   const auto outputs = static_cast<int>(schedule.outputs.size());
   const int64_t block = schedule.block;
   if (plan.count <= block) return Evaluator(schedule, plan, outputs).write(0, plan.count, false);
 
   const int64_t size = schedule.outputs[0].element_size;
-  const bool streams = plan.count * size >= kUncachedBytes;
+  // What is updated in place has just been read, so streaming would save nothing. If it is small
+  // it is also in this core's cache, from which another thread would have to take it and hand it
+  // back.
+  const bool in_place = is_in_place(plan, outputs);
+  const bool streams = plan.count * size >= kUncachedBytes && !in_place;
+  const int64_t work = plan.count * schedule.cost / (in_place ? 4 : 1);
 
   // A short first block makes the others start on a cache line.
   const int64_t lead = reinterpret_cast<intptr_t>(plan.operands[0].address.as()) % 64 / size;
@@ -31,7 +44,7 @@ void run_blocks(const Schedule& schedule, const Plan& plan) {
     }
     if (streams) finish_streaming();
   };
-  parallel_for(ceil_div(plan.count + lead, block), plan.count * schedule.cost, run);
+  parallel_for(ceil_div(plan.count + lead, block), work, run);
 }
 
 /// An axis along which some operand lies in memory, though it jumps along the last one.

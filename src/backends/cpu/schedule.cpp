@@ -46,7 +46,13 @@ Schedule::Schedule(const expr::Program& program, uint32_t constant_inputs)
   std::ranges::transform(lowered.storing, std::back_inserter(steps), plain_step);
 
   assign_scratch(program.inputs.size());
-  const auto fitting = std::bit_floor(static_cast<uint64_t>(kScratchBudget / scratch_per_element));
+  // What is the same for every element touches only a group of its slot.
+  int64_t touched = scratch_per_element;
+  for (const Operation& operation : lowered.prologue) touched -= lowered.sizes[operation.result];
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    touched -= (constant_inputs >> i & 1) * inputs[i].element_size;
+  }
+  const auto fitting = std::bit_floor<uint64_t>(kScratchBudget / std::max<int64_t>(touched, 1));
   block = std::clamp(static_cast<int64_t>(fitting), 4 * kGroup, kLargestBlock);
   for (Slot& slot : spread_parts) {
     slot = {scratch_per_element, lowered.sizes[lowered.parts[0]]};
