@@ -138,7 +138,9 @@ def test_a_result_too_large_for_the_caches():
 @pytest.mark.parametrize(
     ("mode", "gates"), [("RNN_TANH", 1), ("RNN_RELU", 1), ("GRU", 3), ("LSTM", 4)]
 )
-@pytest.mark.parametrize(("batch", "units", "order"), [(53, 70, 1), (2, 16, 1), (3, 5, 2)])
+@pytest.mark.parametrize(
+    ("batch", "units", "order"), [(53, 70, 1), (40, 230, 1), (2, 16, 1), (3, 5, 2)]
+)
 def test_recurrence(mode, gates, batch, units, order):
     is_ragged = batch != 2
     lengths = naught.to_tensor(np.arange(batch) % 6) if is_ragged else None

@@ -14,6 +14,8 @@ from naught.nn.rnn_cells import GRUCell, LSTMCell, SimpleRNNCell
 
 __all__ = ["GRU", "LSTM", "RNN", "BiRNN", "SimpleRNN"]
 
+_KINDS = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+
 
 def _tensors_in(nesting: Any) -> list[Tensor]:
     tensors: list[Tensor] = []
@@ -117,7 +119,7 @@ class _RNNStack(LayerList):
 
     def __init__(
         self,
-        make_cell: Callable[..., Any],
+        cell_type: type,
         input_size: int,
         hidden_size: int,
         num_layers: int,
@@ -125,7 +127,7 @@ class _RNNStack(LayerList):
         time_major: bool,
         dropout: float,
         attrs: tuple[ParamAttrLike, ...],
-        proj_size: int = 0,
+        **options: Any,
     ) -> None:
         name = type(self).__name__
         if direction not in ("forward", "bidirect", "bidirectional"):
@@ -133,23 +135,24 @@ class _RNNStack(LayerList):
         if num_layers < 1:
             raise ValueError(f"{name}: num_layers must be positive, not {num_layers}")
         super().__init__()
-        self.input_size, self.hidden_size, self.proj_size = input_size, hidden_size, proj_size
+        self.input_size, self.hidden_size = input_size, hidden_size
+        self.proj_size = options.get("proj_size", 0)
         self.num_layers, self.num_directions = num_layers, 1 if direction == "forward" else 2
         self.time_major, self.dropout = time_major, dropout
+        options |= {f"{kind}_attr": attr for kind, attr in zip(_KINDS, attrs, strict=True)}
         features = input_size
         for _ in range(num_layers):
-            cells = [make_cell(features, *attrs) for _ in range(self.num_directions)]
+            cells = [
+                cell_type(features, hidden_size, **options) for _ in range(self.num_directions)
+            ]
             wrapper: Any = RNN if len(cells) == 1 else BiRNN
             self.append(wrapper(*cells, time_major=time_major))
-            features = (proj_size or hidden_size) * self.num_directions
+            features = (self.proj_size or hidden_size) * self.num_directions
 
         # Paddle's second names for the parameters. With a projection or without a bias they slip
         # against the parameters, as they do there: its checkpoints have both names.
-        kinds = ["weight_ih", "weight_hh"]
-        kinds += [
-            each
-            for each, attr in zip(("bias_ih", "bias_hh"), attrs[2:], strict=True)
-            if attr is not False
+        kinds = [
+            each for each in _KINDS if "weight" in each or options[f"{each}_attr"] is not False
         ]
         suffixes = ["", "_reverse"][: self.num_directions]
         names = [
@@ -219,11 +222,9 @@ class SimpleRNN(_RNNStack):
         bias_hh_attr: ParamAttrLike = None,
         name: str | None = None,
     ) -> None:
-        super().__init__(
-            lambda features, *attrs: SimpleRNNCell(features, hidden_size, activation, *attrs),
-            *(input_size, hidden_size, num_layers, direction, time_major, dropout),
-            (weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr),
-        )
+        settings = input_size, hidden_size, num_layers, direction, time_major, dropout
+        attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
+        super().__init__(SimpleRNNCell, *settings, attrs, activation=activation)
         self.activation, self.name = activation, name
 
 
@@ -244,11 +245,9 @@ class GRU(_RNNStack):
         bias_hh_attr: ParamAttrLike = None,
         name: str | None = None,
     ) -> None:
-        super().__init__(
-            lambda features, *attrs: GRUCell(features, hidden_size, *attrs),
-            *(input_size, hidden_size, num_layers, direction, time_major, dropout),
-            (weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr),
-        )
+        settings = input_size, hidden_size, num_layers, direction, time_major, dropout
+        attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
+        super().__init__(GRUCell, *settings, attrs)
         self.name = name
 
 
@@ -270,10 +269,7 @@ class LSTM(_RNNStack):
         proj_size: int = 0,
         name: str | None = None,
     ) -> None:
-        super().__init__(
-            lambda features, *attrs: LSTMCell(features, hidden_size, *(*attrs, proj_size)),
-            *(input_size, hidden_size, num_layers, direction, time_major, dropout),
-            (weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr),
-            proj_size,
-        )
+        settings = input_size, hidden_size, num_layers, direction, time_major, dropout
+        attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
+        super().__init__(LSTMCell, *settings, attrs, proj_size=proj_size)
         self.name = name

@@ -1,7 +1,7 @@
 #include "device/routines/recurrence.h"
 
+#include "backends/cpu/backend.h"
 #include "backends/cpu/routines/staging.h"
-#include "backends/cpu/scratch.h"
 #include "naught/cpu.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -10,8 +10,9 @@
 
 #include "backends/cpu/simd/panels-inl.h"
 
-// Each thread takes its own samples through all the steps, so none waits for another, and the
-// weights are packed once and stay in its cache.
+// The weights are packed once for all the steps. Where they fit a core's cache, each thread takes
+// its own samples through time, and none waits for another. Otherwise the threads share each step,
+// so that each reads only its part of the weights.
 
 HWY_BEFORE_NAMESPACE();
 namespace naught::cpu::HWY_NAMESPACE {
@@ -37,40 +38,45 @@ HWY_INLINE Vector tangent(Vector x) {
 HWY_INLINE Vector logistic_slope(Vector y) { return hn::NegMulAdd(y, y, y); }
 HWY_INLINE Vector tangent_slope(Vector y) { return hn::NegMulAdd(y, y, splat(1)); }
 
-// The users of scratch memory.
-struct Weight;
-struct Product;
-
 /// A matrix cut into panels of a few vectors' width, each of which is contiguous.
-struct Strips {
-  static constexpr int64_t kWidth = 4 * kLanes;
+class Strips {
+ public:
+  Strips(int64_t rows, int64_t width)
+      : rows(rows),
+        columns(round_up(width, kLanes)),
+        storage_(backend(), rows * columns * size_of(DType::float32)) {}
 
-  /// In this thread's scratch memory for `User`.
-  template <class User>
-  static Strips make(int64_t rows, int64_t columns) {
-    const int64_t whole = round_up(columns, kLanes);
-    return {reinterpret_cast<float*>(thread_scratch<User>(rows * whole * sizeof(float))), rows,
-            whole};
-  }
-
-  Rows<float> strip_at(int64_t column) const {
+  /// From `column`, a multiple of kLanes, to the end of its strip.
+  HWY_INLINE Rows<float> strip_at(int64_t column) const {
     const int64_t first = column / kWidth * kWidth;
-    return {data + first * rows + column - first, std::min(kWidth, columns - first)};
+    return {data_ + first * rows + column - first, std::min(kWidth, columns - first)};
   }
-  /// The vector that starts at a multiple of kLanes.
   HWY_INLINE Vector load(int64_t row, int64_t column) const {
     return Whole{0}.load(strip_at(column)[row]);
   }
+
+  /// Calls `body(column)` at the start of each strip.
+  template <class Body>
+  void over_strips(int64_t work, const Body& body) const {
+    parallel_for(ceil_div(columns, kWidth), work, [&](int64_t begin, int64_t end) {
+      for (int64_t strip = begin; strip < end; ++strip) body(strip * kWidth);
+    });
+  }
   void multiply(Factors left, const Strips& right) const {
-    for (int64_t column = 0; column < columns; column += kWidth) {
+    constexpr int64_t kReading = 7;  // A weight costs as much to fetch as to use for so many rows.
+    over_strips(right.rows * columns * (rows + kReading) / 16, [&](int64_t column) {
       const Rows<float> own = strip_at(column);
       PanelProduct{own.data, left, right.strip_at(column).data, own.stride, right.rows}.run(rows);
-    }
+    });
   }
 
-  float* data;
-  int64_t rows;
-  int64_t columns;
+  static constexpr int64_t kWidth = 4 * kLanes;
+  const int64_t rows;
+  const int64_t columns;
+
+ private:
+  Storage storage_;
+  float* data_ = static_cast<float*>(storage_.buffer());
 };
 
 /// What both directions share: the sizes, and the order of the steps.
@@ -103,26 +109,34 @@ struct Walk {
     return rows;
   }
 
-  /// Calls `body(first, count)` on runs of samples, as few as will keep the threads busy.
+  /// Calls `body(begin, end)` on ranges of runs of samples.
   template <class Body>
-  void over_samples(const Body& body) const {
-    constexpr int64_t kLongestRun = 48;
-    const int64_t threads = get_num_threads();
-    const int64_t runs = std::min(batch, round_up(ceil_div(batch, kLongestRun), threads));
-    const int64_t work = batch * steps * settings.gates() * units * (4 + units / 16);
-    parallel_for(runs, work, [&](int64_t begin, int64_t end) {
-      for (int64_t run = begin; run < end; ++run) {
-        const int64_t first = run * batch / runs;
-        body(first, (run + 1) * batch / runs - first);
-      }
-    });
+  void over_runs(const Body& body) const {
+    parallel_for(runs, is_cached ? batch * steps * weights / 8 : 0, body);
   }
+  int64_t first_of(int64_t run) const { return run * batch / runs; }
+
+  /// Calls `body(i)` for each of `count` samples at one step.
+  template <class Body>
+  HWY_INLINE void over_samples(int64_t count, const Body& body) const {
+    parallel_for(count, count * settings.gates() * units * 4,
+                 [&](int64_t begin, int64_t end) HWY_ATTR {
+                   for (int64_t i = begin; i < end; ++i) body(i);
+                 });
+  }
+
+  static constexpr int64_t kCachedWeights = 1 << 17;
+  static constexpr int64_t kLongestRun = 48;
 
   Recurrence settings;
   int64_t batch;
   int64_t steps;
   int64_t units;
   const int64_t* lengths;
+  int64_t weights = settings.gates() * units * units;
+  bool is_cached = weights <= kCachedWeights;
+  int64_t runs =
+      std::min(batch, round_up(ceil_div(batch, kLongestRun), is_cached ? get_num_threads() : 1));
 };
 
 /// One step of one sample. `own(gate, place)` is the state's share of a gate.
@@ -202,8 +216,9 @@ HWY_INLINE void retreat(int64_t units, const float* trail, const float* of_outpu
 }
 
 template <Recurrence::Cell kCell>
-void run_forward(const RoutinePlan& plan, const Walk& walk, const Strips& weight, int64_t first,
-                 int64_t count) {
+void run_forward(const RoutinePlan& plan, const Walk& walk, const Strips& weight, int64_t run) {
+  const int64_t first = walk.first_of(run);
+  const int64_t count = walk.first_of(run + 1) - first;
   const int64_t units = walk.units;
   const int64_t padded = round_up(units, kLanes);
   const int states = walk.settings.states();
@@ -212,44 +227,45 @@ void run_forward(const RoutinePlan& plan, const Walk& walk, const Strips& weight
   const Rows<float> hidden = walk.state(plan.results[1], plan.inputs[4], first, count);
   const Rows<float> cell =
       states > 1 ? walk.state(plan.results[2], plan.inputs[5], first, count) : hidden;
-  const Strips product = Strips::make<Product>(count, weight.columns);
+  const Strips product(count, weight.columns);
   for (int64_t step = 0; step < walk.steps; ++step) {
     const int64_t time = walk.time_of(step);
     const Rows<float> given = walk.at(plan.inputs[0], time, first);
     const Rows<float> outputs = walk.at(plan.results[0], time, first);
     product.multiply({hidden.data, units}, weight);
-    for (int64_t i = 0; i < count; ++i) {
+    walk.over_samples(count, [&](int64_t i) HWY_ATTR {
       float* trail = trails != nullptr ? walk.at(trails, time, first)[i] : nullptr;
       if (trail != nullptr) std::copy_n(hidden[i], units, trail);
       if (!walk.is_alive(first + i, time)) {
         std::fill_n(outputs[i], units, 0);
-        continue;
+        return;
       }
       const auto own = [&](int gate, auto at) HWY_ATTR {
         return product.load(i, gate * padded + at.offset) + at.load(bias + gate * units);
       };
       advance<kCell>(units, given[i], own, hidden[i], cell[i], trail);
       std::copy_n(hidden[i], units, outputs[i]);
-    }
+    });
   }
 }
 
 template <Recurrence::Cell kCell>
-void run_backward(const RoutinePlan& plan, const Walk& walk, const Strips& weight, int64_t first,
-                  int64_t count) {
+void run_backward(const RoutinePlan& plan, const Walk& walk, const Strips& weight, int64_t run) {
+  const int64_t first = walk.first_of(run);
+  const int64_t count = walk.first_of(run + 1) - first;
   const int64_t units = walk.units;
   const Rows<float> hidden = walk.state(plan.results[1], plan.inputs[4], first, count);
   const Rows<float> cell = kCell == Recurrence::kLstm
                                ? walk.state(plan.results[2], plan.inputs[5], first, count)
                                : hidden;
-  const Strips product = Strips::make<Product>(count, units);
+  const Strips product(count, units);
   for (int64_t step = walk.steps - 1; step >= 0; --step) {
     const int64_t time = walk.time_of(step);
     const Rows<float> trail = walk.at(plan.inputs[0], time, first);
     const Rows<float> of_given = walk.at(plan.results[0], time, first);
     const Rows<float> of_own =
         walk.at(plan.results[kCell == Recurrence::kGru ? 2 : 0], time, first);
-    for (int64_t i = 0; i < count; ++i) {
+    walk.over_samples(count, [&](int64_t i) HWY_ATTR {
       if (walk.is_alive(first + i, time)) {
         const float* of_output =
             plan.inputs[2] != nullptr ? walk.at(plan.inputs[2], time, first)[i] : nullptr;
@@ -257,7 +273,7 @@ void run_backward(const RoutinePlan& plan, const Walk& walk, const Strips& weigh
       } else {
         for (float* gates : {of_given[i], of_own[i]}) std::fill_n(gates, weight.rows, 0);
       }
-    }
+    });
     product.multiply({of_own.data, of_own.stride}, weight);
     for (int64_t i = 0; i < count; ++i) {
       over(units, [&](auto at) HWY_ATTR {
@@ -267,24 +283,37 @@ void run_backward(const RoutinePlan& plan, const Walk& walk, const Strips& weigh
   }
 }
 
+/// Transposed, with each gate starting a vector.
+void pack_forward(const Strips& to, Rows<const float> weight, int64_t units) {
+  const int64_t padded = round_up(units, kLanes);
+  to.over_strips(to.rows * to.columns, [&](int64_t first) {
+    const Rows<float> strip = to.strip_at(first);
+    if (padded > units) std::fill(strip[0], strip[to.rows], 0);
+    for (int64_t column = first; column < first + strip.stride; column += kLanes) {
+      const int64_t unit = column % padded;
+      transpose_rows(to.strip_at(column), {weight[column / padded * units + unit], units},
+                     std::min(kLanes, units - unit), units);
+    }
+  });
+}
+
+void pack_backward(const Strips& to, Rows<const float> weight, int64_t units) {
+  to.over_strips(to.rows * to.columns, [&](int64_t column) HWY_ATTR {
+    pack_rows(to.strip_at(column), {weight.data + column, units}, to.rows,
+              std::min(Strips::kWidth, units - column));
+  });
+}
+
 bool recurrence_forward(const RoutinePlan& plan) {
   using enum Recurrence::Cell;
   const Walk walk(plan.settings<Recurrence>(), *plan.inputs[0], *plan.inputs[1], plan.inputs[3]);
-  const int64_t units = walk.units;
-  const int64_t padded = round_up(units, kLanes);
-  const Rows<float> source{floats_in(plan.inputs[1]), units};
-  // Transposed, with each gate starting a vector.
-  const Strips weight = Strips::make<Weight>(units, walk.settings.gates() * padded);
-  if (padded > units) std::fill_n(weight.data, weight.rows * weight.columns, 0);
-  for (int64_t column = 0; column < weight.columns; column += kLanes) {
-    const int64_t unit = column % padded;
-    transpose_rows(weight.strip_at(column), {source[column / padded * units + unit], units},
-                   std::min(kLanes, units - unit), units);
-  }
-  const std::array runs{run_forward<kTanh>, run_forward<kRelu>, run_forward<kGru>,
-                        run_forward<kLstm>};
-  walk.over_samples([&](int64_t first, int64_t count) {
-    runs[walk.settings.cell](plan, walk, weight, first, count);
+  const std::array by_cell{run_forward<kTanh>, run_forward<kRelu>, run_forward<kGru>,
+                           run_forward<kLstm>};
+  walk.over_runs([&](int64_t begin, int64_t end) {
+    const Strips weight(walk.units, walk.settings.gates() * round_up(walk.units, kLanes));
+    pack_forward(weight, {floats_in(plan.inputs[1]), walk.units}, walk.units);
+    for (int64_t run = begin; run < end; ++run)
+      by_cell[walk.settings.cell](plan, walk, weight, run);
   });
   return true;
 }
@@ -293,16 +322,13 @@ bool recurrence_backward(const RoutinePlan& plan) {
   using enum Recurrence::Cell;
   const Walk walk(plan.settings<routine::RecurrenceGradient>().forward, *plan.inputs[0],
                   *plan.inputs[1], plan.inputs[3]);
-  const int64_t units = walk.units;
-  const Strips weight = Strips::make<Weight>(walk.settings.gates() * units, units);
-  for (int64_t column = 0; column < units; column += Strips::kWidth) {
-    pack_rows(weight.strip_at(column), {floats_in(plan.inputs[1]) + column, units}, weight.rows,
-              std::min(Strips::kWidth, units - column));
-  }
-  const std::array runs{run_backward<kTanh>, run_backward<kRelu>, run_backward<kGru>,
-                        run_backward<kLstm>};
-  walk.over_samples([&](int64_t first, int64_t count) {
-    runs[walk.settings.cell](plan, walk, weight, first, count);
+  const std::array by_cell{run_backward<kTanh>, run_backward<kRelu>, run_backward<kGru>,
+                           run_backward<kLstm>};
+  walk.over_runs([&](int64_t begin, int64_t end) {
+    const Strips weight(walk.settings.gates() * walk.units, walk.units);
+    pack_backward(weight, {floats_in(plan.inputs[1]), walk.units}, walk.units);
+    for (int64_t run = begin; run < end; ++run)
+      by_cell[walk.settings.cell](plan, walk, weight, run);
   });
   return true;
 }
