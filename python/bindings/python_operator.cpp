@@ -15,9 +15,10 @@ namespace {
 enum Extra : uint8_t { kName, kOut, kDevice, kRequiresGrad, kExtraCount };
 
 /// PyTorch's spellings, which Paddle also takes.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kAliases{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 12> kAliases{
     {{"input", "x"},
      {"other", "y"},
+     {"boundaries", "sorted_sequence"},
      {"A", "x"},
      {"B", "y"},
      {"vec2", "y"},

@@ -26,6 +26,7 @@ struct Trapezoids {
     if (spacing.is_tensor() && spacing.tensor().ndim() > 1) {
       fail<ValueError>("dx must have at most one axis, not shape {}", spacing.tensor().shape());
     }
+    if (spacing.is_tensor()) check_broadcasts_to(spacing.tensor().shape(), left.shape());
     const Tensor* second = x ? &*x : spacing.is_tensor() ? &spacing.tensor() : &y;
     dtype = kArea.specialize({y, y, *second}).outputs[0].dtype;
     if (!x) return;
@@ -51,8 +52,8 @@ struct Trapezoids {
 
 }  // namespace
 
-Tensor diff(const Tensor& x, int64_t n, int64_t axis, std::optional<Tensor> prepend,
-            std::optional<Tensor> append) {
+Tensor diff(const Tensor& x, int64_t n, int64_t axis, const std::optional<Tensor>& prepend,
+            const std::optional<Tensor>& append) {
   static constinit const Formula kStep(Domain::kAny, [](Value earlier, Value later) {
     return later.type() == DType::boolean ? later != earlier : later - earlier;
   });
@@ -72,7 +73,7 @@ Tensor diff(const Tensor& x, int64_t n, int64_t axis, std::optional<Tensor> prep
   return result;
 }
 
-Tensor trapezoid(const Tensor& y, std::optional<Tensor> x, std::optional<Operand> dx,
+Tensor trapezoid(const Tensor& y, const std::optional<Tensor>& x, std::optional<Operand> dx,
                  int64_t axis) {
   const Call call;
   const Trapezoids all(y, x, dx, axis);
@@ -80,8 +81,8 @@ Tensor trapezoid(const Tensor& y, std::optional<Tensor> x, std::optional<Operand
                 all.dtype);
 }
 
-Tensor cumulative_trapezoid(const Tensor& y, std::optional<Tensor> x, std::optional<Operand> dx,
-                            int64_t axis) {
+Tensor cumulative_trapezoid(const Tensor& y, const std::optional<Tensor>& x,
+                            std::optional<Operand> dx, int64_t axis) {
   const Call call;
   const Trapezoids all(y, x, dx, axis);
   const Tensor areas = map(kArea, {all.left, all.right, all.width()}, computed_as(all.dtype));

@@ -8,6 +8,7 @@
 #include "core/map.h"
 #include "core/views.h"
 #include "naught/ops/arithmetic.h"
+#include "naught/ops/logic.h"
 #include "naught/ops/reduction.h"
 #include "naught/ops/scan.h"
 #include "naught/ops/sorting.h"
@@ -127,6 +128,10 @@ std::vector<Tensor> edges_of(const Tensor& points, const Bins& bins,
                          each.shape());
       }
       edges.push_back(copy(each.detach(), points.dtype()));
+      const auto [earlier, later] = neighbours(edges.back(), 0);
+      if (holds_anywhere(greater_than(earlier, later))) {
+        fail<ValueError>("the edges in bins must not fall");
+      }
     }
     return edges;
   }
@@ -144,7 +149,7 @@ std::vector<Tensor> edges_of(const Tensor& points, const Bins& bins,
 
 }  // namespace
 
-Tensor bincount(const Tensor& x, std::optional<Tensor> weights, int64_t minlength) {
+Tensor bincount(const Tensor& x, const std::optional<Tensor>& weights, int64_t minlength) {
   const Call call;
   require_vector(x, "x");
   if (minlength < 0) fail<ValueError>("minlength must not be negative, but is {}", minlength);
@@ -155,7 +160,7 @@ Tensor bincount(const Tensor& x, std::optional<Tensor> weights, int64_t minlengt
 }
 
 Tensor histogram(const Tensor& input, int64_t bins, double min, double max,
-                 std::optional<Tensor> weight, bool density) {
+                 const std::optional<Tensor>& weight, bool density) {
   static constinit const Formula kBin(
       Domain::kAny, [](Raw element, Value low, Value high, Raw bins) {
         const Value x = cast(element, low.type());
@@ -182,8 +187,9 @@ Tensor histogram_bin_edges(const Tensor& input, int64_t bins, double min, double
   return range.widened(0.5).edges(bins, get_default_dtype());
 }
 
-std::vector<Tensor> histogramdd(const Tensor& x, const Bins& bins, std::optional<Numbers> ranges,
-                                bool density, std::optional<Tensor> weights) {
+std::vector<Tensor> histogramdd(const Tensor& x, const Bins& bins,
+                                const std::optional<Numbers>& ranges, bool density,
+                                const std::optional<Tensor>& weights) {
   // Appends a digit to the number of each point's cell. The last bin includes its upper edge.
   static constinit const Formula kCell(
       Domain::kAny, [](Raw x, Raw top, Value cell, Value edges_below, Value bins, Value outside) {

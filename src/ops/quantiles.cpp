@@ -149,7 +149,7 @@ Results median(const Tensor& x, std::optional<int64_t> axis, bool keepdim, std::
                    x.dtype() == DType::float64 ? DType::float64 : DType::float32);
 }
 
-Results nanmedian(const Tensor& x, std::optional<Integers> axis, bool keepdim,
+Results nanmedian(const Tensor& x, const std::optional<Integers>& axis, bool keepdim,
                   std::string_view mode) {
   const Call call;
   return median_of(x, axis, keepdim, mode, /*skips_nan=*/true, averaged_dtype(x));

@@ -44,11 +44,10 @@ Tensor running_fold(const Formula& fold, const Tensor& x, int axis) {
   const int64_t length = x.shape()[axis];
   if (length < 2) return x;
   const auto alternate = [&](const Tensor& of, int64_t first, int64_t count) {
-    std::vector<Cut> cuts;
+    std::vector<Cut> cuts(axis + 1, {Cut::kRange, first, count, 2});
     for (int before = 0; before < axis; ++before) {
-      cuts.push_back({Cut::kRange, 0, x.shape()[before]});
+      cuts[before] = {Cut::kRange, 0, x.shape()[before]};
     }
-    cuts.push_back({Cut::kRange, first, count, 2});
     return sliced(of, cuts);
   };
   const int64_t pairs = length / 2;

@@ -30,7 +30,8 @@ void check_buffer(const std::optional<Tensor>& buffer, std::string_view name) {
 }  // namespace
 
 Subgraph reindex_graph(const Tensor& x, const Tensor& neighbors, const Tensor& count,
-                       std::optional<Tensor> value_buffer, std::optional<Tensor> index_buffer) {
+                       const std::optional<Tensor>& value_buffer,
+                       const std::optional<Tensor>& index_buffer) {
   static constinit const Formula kMiscounts(Domain::kAny,
                                             [](Value least, Value most, Value sum, Value edges) {
                                               return (least < 0) | (most > edges) | (sum != edges);
@@ -59,8 +60,8 @@ Subgraph reindex_graph(const Tensor& x, const Tensor& neighbors, const Tensor& c
 }
 
 Results sample_neighbors(const Tensor& row, const Tensor& colptr, const Tensor& input_nodes,
-                         int64_t sample_size, std::optional<Tensor> eids, bool return_eids,
-                         std::optional<Tensor> perm_buffer) {
+                         int64_t sample_size, const std::optional<Tensor>& eids, bool return_eids,
+                         const std::optional<Tensor>& perm_buffer) {
   static constinit const Formula kFaulty(Domain::kAny, [](Value start, Value stop, Value edges) {
     return (start < 0) | (stop < start) | (stop > edges);
   });

@@ -31,7 +31,7 @@ Tensor run_numbers(const Tensor& starts) { return map(kSum, {cumsum(starts, -1),
 
 /// Undoes the `order` that each row was put in.
 Tensor unsorted(const Tensor& rows, const Tensor& order) {
-  const Tensor result = make_tensor(array_of(rows).backend(), rows.shape(), rows.dtype());
+  Tensor result = make_tensor(array_of(rows).backend(), rows.shape(), rows.dtype());
   scatter_into(result, {unsqueezed(iota(rows.shape()[0], rows.place()), 1), order}, rows);
   return result;
 }

@@ -143,6 +143,7 @@ def test_histogram_leaves_out_nan_and_needs_a_finite_range():
         (lambda x: x.median(mode="max"), "median: mode .* 'max'"),
         (lambda x: x.histogram(0), "histogram: bins"),
         (lambda x: x.histogram(2, 3, 1), "histogram: a range"),
+        (lambda x: x[:, None].histogramdd((-x,)), "histogramdd: the edges"),
         (lambda x: x.trapezoid(x, 2.0), "trapezoid: .* not both"),
         (lambda x: x.trapezoid(x[:2]), r"trapezoid: x of shape \[2\]"),
         (lambda x: x.var(unbiased=True, correction=2), "var: .* not both"),

@@ -56,7 +56,8 @@ using Subgraph = std::array<Tensor, 3>;
 
 NAUGHT_OP(Subgraph, reindex_graph,
           (const Tensor& x, const Tensor& neighbors, const Tensor& count,
-           std::optional<Tensor> value_buffer = {}, std::optional<Tensor> index_buffer = {}),
+           const std::optional<Tensor>& value_buffer = {},
+           const std::optional<Tensor>& index_buffer = {}),
           kGeometric,
           "Numbers the nodes in x, then their `neighbors`, in order of first appearance; node i "
           "has the next "
@@ -66,8 +67,8 @@ NAUGHT_OP(Subgraph, reindex_graph,
 NAUGHT_OP(
     Results, sample_neighbors,
     (const Tensor& row, const Tensor& colptr, const Tensor& input_nodes, int64_t sample_size = -1,
-     std::optional<Tensor> eids = {}, bool return_eids = false,
-     std::optional<Tensor> perm_buffer = {}),
+     const std::optional<Tensor>& eids = {}, bool return_eids = false,
+     const std::optional<Tensor>& perm_buffer = {}),
     kGeometric,
     "For each input node n, `sample_size` of its neighbours row[colptr[n]:colptr[n + 1]], drawn "
     "without "

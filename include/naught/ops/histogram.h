@@ -5,14 +5,14 @@
 namespace naught {
 
 NAUGHT_OP(
-    Tensor, bincount, (const Tensor& x, std::optional<Tensor> weights = {}, int64_t minlength = 0),
-    kPure,
+    Tensor, bincount,
+    (const Tensor& x, const std::optional<Tensor>& weights = {}, int64_t minlength = 0), kPure,
     "For each integer from 0 to the largest in the 1-D x, how often it occurs, or the sum of its "
     "weights. Zeros follow up to `minlength`.");
 NAUGHT_OP(
     Tensor, histogram,
     (const Tensor& input, int64_t bins = 100, double min = 0.0, double max = 0.0,
-     std::optional<Tensor> weight = {}, bool density = false),
+     const std::optional<Tensor>& weight = {}, bool density = false),
     kPure,
     "How many elements fall in each of `bins` equal parts of [min, max], or if those are equal, of "
     "the "
@@ -27,8 +27,8 @@ NAUGHT_OP(
 using Bins = std::variant<std::vector<Tensor>, Integers>;
 
 NAUGHT_OP(std::vector<Tensor>, histogramdd,
-          (const Tensor& x, const Bins& bins = 10, std::optional<Numbers> ranges = {},
-           bool density = false, std::optional<Tensor> weights = {}),
+          (const Tensor& x, const Bins& bins = 10, const std::optional<Numbers>& ranges = {},
+           bool density = false, const std::optional<Tensor>& weights = {}),
           kPure | kVariable,
           "The histogram of the points along the last axis of x, then its edges along each axis. "
           "`ranges` "

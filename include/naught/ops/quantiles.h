@@ -13,7 +13,7 @@ NAUGHT_OP(Results, median,
           "gives the mean, in float32 unless x is float64. 'min' gives the lower, and with an axis "
           "its position too.");
 NAUGHT_OP(Results, nanmedian,
-          (const Tensor& x, std::optional<Integers> axis = {}, bool keepdim = false,
+          (const Tensor& x, const std::optional<Integers>& axis = {}, bool keepdim = false,
            std::string_view mode = "avg"),
           kPure,
           "The median of the elements that are not NaN. Where there are none it is NaN, at "

@@ -29,21 +29,21 @@ NAUGHT_OP(Records, cummin,
           "The smallest element so far; otherwise as cummax.");
 
 NAUGHT_OP(Tensor, diff,
-          (const Tensor& x, int64_t n = 1, int64_t axis = -1, std::optional<Tensor> prepend = {},
-           std::optional<Tensor> append = {}),
+          (const Tensor& x, int64_t n = 1, int64_t axis = -1,
+           const std::optional<Tensor>& prepend = {}, const std::optional<Tensor>& append = {}),
           kPure,
           "Each element less the one before it along `axis`, n times over; for bool, whether they "
           "differ. "
           "`prepend` and `append` are joined to x first.");
 NAUGHT_OP(Tensor, trapezoid,
-          (const Tensor& y, std::optional<Tensor> x = {}, std::optional<Operand> dx = {},
+          (const Tensor& y, const std::optional<Tensor>& x = {}, std::optional<Operand> dx = {},
            int64_t axis = -1),
           kPure,
           "The integral of y along `axis` by the trapezoid rule; 0 with fewer than two samples. "
           "They lie at x, "
           "which is 1-D or broadcasts against y, or else `dx` apart, by default 1.");
 NAUGHT_OP(Tensor, cumulative_trapezoid,
-          (const Tensor& y, std::optional<Tensor> x = {}, std::optional<Operand> dx = {},
+          (const Tensor& y, const std::optional<Tensor>& x = {}, std::optional<Operand> dx = {},
            int64_t axis = -1),
           kPure, "The integrals of trapezoid up to each sample but the first.");
 
