@@ -34,8 +34,7 @@ void Journal::note_rebinding(const Tensor& tensor) {
 }
 
 void Journal::undo() {
-  const auto restores = std::exchange(restores_, {});
-  for (auto restore = restores.rbegin(); restore != restores.rend(); ++restore) (*restore)();
+  for (auto left = std::exchange(restores_, {}); !left.empty(); left.pop_back()) left.back()();
   restores_.clear();  // Restoring is itself a change.
 }
 

@@ -49,7 +49,7 @@ def check_program(seed, dtype, order):
     scope = {"naught": naught, "F": F, "math": math}
     exec(source, scope)
     traced = naught.jit.to_static(scope["program"])
-    # Eager mode rounds a gradient to each half type that it passes, and a fused kernel need not.
+    # Where gradients meet in a half type, fused ones are added and rounded in another order.
     loose = 2.0**-5 if "float16" in source else TOLERANCE[dtype]
     calls = random.Random(seed).sample(SIZES, 5)
     for a, b in [*calls, calls[0]]:
