@@ -1,5 +1,7 @@
+#include "core/accelerated.h"
 #include "core/index.h"
 #include "core/views.h"
+#include "device/routines/alignment.h"
 #include "naught/ops/activation.h"
 #include "naught/ops/classification.h"
 #include "ops/reduced_loss.h"
@@ -36,9 +38,8 @@ Tensor state_classes(const Tensor& labels, const Tensor& lengths, int64_t blank,
 /// x after two columns of `edge`, so that every state has two before it.
 Tensor with_margin(const Tensor& x, const Tensor& edge) { return joined({edge, x}, 1); }
 
-/// `emitted` is [time, batch, states]; the lengths are columns.
-Tensor log_likelihoods(const Tensor& emitted, const Tensor& states, const Tensor& frames,
-                       const Tensor& lengths) {
+/// The inputs are those of the routine, with the lengths as columns.
+Tensor log_likelihoods(const routine::Alignment& /*settings*/, const std::vector<Tensor>& inputs) {
   static constinit const Formula kStart(
       Domain::kAny, [](Value zero, Raw state) { return select(state == 0, zero, -kInfinity); });
   static constinit const Formula kDiffers(Domain::kAny, [](Raw a, Raw b) { return a != b; });
@@ -53,10 +54,18 @@ Tensor log_likelihoods(const Tensor& emitted, const Tensor& states, const Tensor
       Domain::kAny, [](Raw length, Raw offset) { return 2 * length + offset; });
   static constinit const Formula kEitherEnd(
       Domain::kAny, [](Value label, Value blank) { return merged(label, blank, -kInfinity); });
-  const int64_t steps = emitted.shape()[0];
+  const Tensor& states = inputs[1];
+  const Tensor& frames = inputs[2];
+  const Tensor& lengths = inputs[3];
+  const int64_t steps = inputs[0].shape()[0];
   const int64_t batch = states.shape()[0];
   const int64_t count = states.shape()[1];
-  const Place place = emitted.place();
+  const Place place = states.place();
+  const Tensor rows = unsqueezed(iota(batch, place), 1);
+  // The gradient comes from differences of sums over the whole sequence, which need the digits.
+  const Tensor emitted =
+      convert(lookup(inputs[0], {reshaped(iota(steps, place), {steps, 1, 1}), rows, states}),
+              DType::float64);
   const Tensor unreachable = filled({batch, 2}, -kInfinity, emitted.dtype(), place);
   const Tensor may_skip = map(
       kDiffers, {states, narrowed(with_margin(states, filled({batch, 2}, -1, DType::int64, place)),
@@ -74,7 +83,6 @@ Tensor log_likelihoods(const Tensor& emitted, const Tensor& states, const Tensor
                           reshaped(moments[time + 1], {batch, count}), may_skip, time, frames});
   }
   const Tensor padded = with_margin(reached, unreachable);
-  const Tensor rows = unsqueezed(iota(batch, place), 1);
   const auto ending = [&](int64_t offset) {
     return lookup(padded, {rows, map(kLastState, {lengths, offset}, DType::int64)});
   };
@@ -127,12 +135,11 @@ Tensor ctc_loss(const Tensor& log_probs, const Tensor& labels, const Tensor& inp
   const Tensor lengths = checked_lengths(label_lengths, "label_lengths", batch, labels.shape()[1]);
   const Tensor states = state_classes(labels, lengths, blank, classes);
 
-  const Place place = log_probs.place();
-  const Tensor emitted = lookup(
-      log_softmax(widened(log_probs)),
-      {reshaped(iota(steps, place), {steps, 1, 1}), unsqueezed(iota(batch, place), 1), states});
-  // The gradient comes from differences of sums over the whole sequence, which need the digits.
-  Tensor likelihoods = log_likelihoods(convert(emitted, DType::float64), states, frames, lengths);
+  const std::vector inputs{log_softmax(widened(log_probs)), states, frames, lengths};
+  const ResultForms forms{{{batch}, DType::float64},
+                          {{batch, steps + 1, 3, states.shape()[1]}, DType::float32}};
+  auto fast = try_accelerated(routine::Alignment(), forms, inputs, log_likelihoods);
+  Tensor likelihoods = fast ? fast->front() : log_likelihoods({}, inputs);
   if (norm_by_times) {
     likelihoods = map(kSlowed, {likelihoods, likelihoods.detach(), reshaped(frames, {batch})});
   }

@@ -120,6 +120,12 @@ def test_rotation(neighbours, time_major):
         compare(lambda x, r=rest: fused_rotary_position_embedding(x, *r)[0], normal(30, 30, 3, 70))
 
 
+def test_ctc():
+    labels = naught.to_tensor(RANDOM.integers(1, 4, [6, 33]))
+    lengths = [naught.to_tensor(v) for v in ([90, 90, 70, 0, 3, 5], [33, 0, 20, 0, 9, 1])]
+    compare(lambda x: F.ctc_loss(x, labels, *lengths, 0, "none", False, True), normal(90, 6, 5))
+
+
 def test_second_derivatives_come_from_the_composite():
     labels = naught.to_tensor([0, 2, 1, -100])
     compare(lambda x: F.cross_entropy(x, labels, reduction="none"), normal(4, 5), order=2)

@@ -80,8 +80,9 @@ class Query {
           sums[k] = hn::MulAdd(query, at.load(keys + k * stride), sums[k]);
         }
       });
-      for (int k = 0; k < count; ++k)
+      for (int k = 0; k < count; ++k) {
         scores[k] = scale * hn::GetLane(hn::SumOfLanes(Tag(), sums[k]));
+      }
     });
   }
 

@@ -114,17 +114,25 @@ inline void transpose_rows(Rows<float> to, Rows<const float> from, int64_t rows,
   using Four = float __attribute__((vector_size(16)));
   const int64_t whole_rows = rows / 4 * 4;
   const int64_t whole_columns = columns / 4 * 4;
-  for (int64_t i = 0; i < whole_rows; i += 4) {
+  const auto transpose_block = [&](int64_t i, int64_t j) HWY_ATTR {
+    std::array<Four, 4> block;
+    for (int k = 0; k < 4; ++k) std::memcpy(&block[k], from[i + k] + j, sizeof(Four));
+    for (int round = 0; round < 2; ++round) {
+      block = {__builtin_shufflevector(block[0], block[2], 0, 4, 1, 5),
+               __builtin_shufflevector(block[0], block[2], 2, 6, 3, 7),
+               __builtin_shufflevector(block[1], block[3], 0, 4, 1, 5),
+               __builtin_shufflevector(block[1], block[3], 2, 6, 3, 7)};
+    }
+    for (int k = 0; k < 4; ++k) std::memcpy(to[j + k] + i, &block[k], sizeof(Four));
+  };
+  // Rows that lie far apart compete for a few sets of the cache, so each is finished in one go.
+  if (from.stride >= to.stride) {
+    for (int64_t i = 0; i < whole_rows; i += 4) {
+      for (int64_t j = 0; j < whole_columns; j += 4) transpose_block(i, j);
+    }
+  } else {
     for (int64_t j = 0; j < whole_columns; j += 4) {
-      std::array<Four, 4> block;
-      for (int k = 0; k < 4; ++k) std::memcpy(&block[k], from[i + k] + j, sizeof(Four));
-      for (int round = 0; round < 2; ++round) {
-        block = {__builtin_shufflevector(block[0], block[2], 0, 4, 1, 5),
-                 __builtin_shufflevector(block[0], block[2], 2, 6, 3, 7),
-                 __builtin_shufflevector(block[1], block[3], 0, 4, 1, 5),
-                 __builtin_shufflevector(block[1], block[3], 2, 6, 3, 7)};
-      }
-      for (int k = 0; k < 4; ++k) std::memcpy(to[j + k] + i, &block[k], sizeof(Four));
+      for (int64_t i = 0; i < whole_rows; i += 4) transpose_block(i, j);
     }
   }
   for (int64_t i = 0; i < rows; ++i) {
