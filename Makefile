@@ -2,7 +2,7 @@
 
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
-.PHONY: build demo test test-cpp test-python test-opencl test-opencl-all zero-sweep bench lint gpu-check gpu-bundle
+.PHONY: build demo test test-cpp test-python test-distributed test-opencl test-opencl-all zero-sweep bench lint gpu-check gpu-bundle
 
 DEVICE ?= cpu
 BUILD := build/release
@@ -18,7 +18,8 @@ OPENCL := ocl-icd-opencl-dev libclblast-dev pocl-opencl-icd
 demo: build .venv/demo.group
 	$(PYTHON) examples/digits.py --device $(DEVICE)
 
-test: test-cpp test-opencl test-python
+test test-distributed bench: EXTRAS := [distributed]
+test: test-cpp test-opencl test-python test-distributed
 
 bench: build .venv/test.group .peers/ready
 	cmake --build $(BUILD) --target naught_bench
@@ -32,7 +33,7 @@ gpu-check:
 
 build: .venv/build.group
 	scripts/install-packages.sh $(TOOLS) $(LIBRARIES) $(OPENCL) libgtest-dev
-	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(PYTHON) -m pip install --quiet --no-build-isolation . \
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(PYTHON) -m pip install --quiet --no-build-isolation '.$(EXTRAS)' \
 	  -C build-dir=$(BUILD) -C cmake.define.NAUGHT_DEVELOPER=ON \
 	  -C cmake.define.CMAKE_CXX_COMPILER_LAUNCHER=ccache \
 	  -C cmake.define.CMAKE_CUDA_COMPILER_LAUNCHER=ccache \
@@ -53,6 +54,10 @@ test-cpp: build
 
 test-python: build .venv/test.group
 	$(PYTEST) tests/conformance tests/python tests/graphs
+
+# Each test starts ranks of its own, so they run one at a time.
+test-distributed: build .venv/test.group
+	$(PYTHON) -m pytest -q tests/distributed
 
 # Compiling for the whole table takes PoCL 16 minutes, so it is sampled. Where the CUDA toolkit is
 # installed, NVRTC then compiles the same kernels.

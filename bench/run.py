@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import report
+import two_ranks
 from cases import FAMILIES, LARGE, SHAPES, Case, cases_of
 from contestants import CORES, LIBRARIES, OURS, PEERS, Contestant, line_up
 from inputs import write_patterns
@@ -43,6 +44,7 @@ def parse_options() -> argparse.Namespace:
     add("--size", nargs="+", choices=list(SHAPES))
     add("--mode", nargs="+", choices=["forward", "backward", "step"])
     add("--only", nargs="+", choices=list(LIBRARIES), help="time only these libraries")
+    add("--distributed", action="store_true", help="time only two ranks, beside PyTorch on Gloo")
     add("--quick", action="store_true", help="take fewer calls, and leave the allocators alone")
     add("--no-check", action="store_true", help="do not compare the results")
     add("--save", type=Path, metavar="FILE", help="write the measurements as JSON")
@@ -171,6 +173,9 @@ def main() -> int:
     # A run that is cut off still ends its workers and removes its files.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     options = parse_options()
+    if options.distributed:
+        two_ranks.report(options.peers_python)
+        return 0
     cases = select_cases(options)
     if not cases:
         sys.exit("no case has that family, operator, size and mode")
@@ -197,6 +202,9 @@ def main() -> int:
         record.save(options.save)
     report.print_tables(record, cases)
     print_summary(record, cases)
+    is_whole = options.family == FAMILIES and not (options.operator or options.size or options.mode)
+    if is_whole and options.device == "cpu" and {"naught", "torch"} <= set(options.only):
+        two_ranks.report(options.peers_python)
     ours = [timings.get(name) for timings in record.cases.values() for name in OURS]
     return int(any(isinstance(value, str) for value in ours))
 

@@ -79,6 +79,7 @@ NB_MODULE(_C, module) {
   bind_autograd(module);
   bind_arrays(module);
   bind_devices(module);
+  bind_distributed(module);
   bind_graphs(module);
   bind_recorder(module);
   bind_auto_cast(module);

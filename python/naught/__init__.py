@@ -9,6 +9,7 @@ from naught import (
     autograd,
     cpu,
     device,
+    distributed,
     fft,
     geometric,
     incubate,
@@ -82,6 +83,7 @@ from naught.device import (
     is_compiled_with_xpu,
     set_device,
 )
+from naught.distributed.parallel import DataParallel
 from naught.framework import (
     disable_static,
     enable_static,
@@ -112,6 +114,7 @@ __all__ = [
     "CPUPlace",
     "CUDAPinnedPlace",
     "CUDAPlace",
+    "DataParallel",
     "OpenCLPlace",
     "ParamAttr",
     "Place",
@@ -133,6 +136,7 @@ __all__ = [
     "create_parameter",
     "device",
     "disable_static",
+    "distributed",
     "dtype",
     "e",
     "enable_grad",

@@ -7,6 +7,8 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType
 
 USAGE = "usage: python -m naught (script.py | -m module) [argument ...]"
+# Unless told not to, Python has put the working directory first, as it does for `-m`.
+_OWN_ENTRIES = 0 if sys.flags.safe_path else 1
 
 
 def _run_file(path: str) -> None:
@@ -20,10 +22,8 @@ def _run_file(path: str) -> None:
     exec(code, vars(program))
 
 
-def main() -> int:
-    # Unless told not to, Python has put the working directory first, as it does for `-m`.
-    own_entries = 0 if sys.flags.safe_path else 1
-    sys.path.insert(own_entries, os.path.join(os.path.dirname(__file__), "_as_paddle"))
+def run_program() -> int:
+    """Runs the script or the module that sys.argv names."""
     match sys.argv[1:]:
         case ["-h" | "--help", *_]:
             print(f"{USAGE}\n\n{__doc__}")
@@ -35,12 +35,17 @@ def main() -> int:
                 print(f"naught: cannot open the file {path!r}", file=sys.stderr)
                 return 2
             del sys.argv[0]
-            sys.path[:own_entries] = [os.path.dirname(os.path.realpath(path))] * own_entries
+            sys.path[:_OWN_ENTRIES] = [os.path.dirname(os.path.realpath(path))] * _OWN_ENTRIES
             _run_file(path)
         case _:
             print(USAGE, file=sys.stderr)
             return 2
     return 0
+
+
+def main() -> int:
+    sys.path.insert(_OWN_ENTRIES, os.path.join(os.path.dirname(__file__), "_as_paddle"))
+    return run_program()
 
 
 if __name__ == "__main__":

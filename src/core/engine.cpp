@@ -4,6 +4,7 @@
 #include "base/fail.h"
 #include "core/journal.h"
 #include "core/leaf.h"
+#include "core/listener.h"
 #include "core/map.h"
 #include "core/sparse.h"
 #include "core/views.h"
@@ -45,7 +46,7 @@ class Engine {
     for (size_t i = 0; i < roots.size(); ++i) {
       start(roots[i], seeds.empty() ? std::nullopt : seeds[i]);
     }
-    drain();
+    drain(roots);
   }
 
   void start(const Tensor& root, const std::optional<Tensor>& seed) {
@@ -56,11 +57,19 @@ class Engine {
     }
   }
 
-  void drain() {
+  void drain(std::span<const Tensor> roots) {
+    Audience audience(roots, aimed_);
     while (!waiting_.empty()) {
-      const auto turn = waiting_.extract(waiting_.begin());
-      visit(turn.mapped().node, turn.mapped().grads);
+      const uint64_t sequence = waiting_.begin()->first;
+      take_turn(waiting_.begin());
+      // A leaf is older than the whole graph, so one that is listened to goes before its turn.
+      while (const auto cue = audience.next_cue(waiting_.empty() ? 0 : sequence)) {
+        if (const auto leaf = waiting_.find(cue->leaf); leaf != waiting_.end()) take_turn(leaf);
+        const Call::Suspended user_code;
+        cue->listener->ready(cue->index);
+      }
     }
+    audience.end();
   }
 
   Tensor take_total(const Edge& edge) {
@@ -81,6 +90,13 @@ class Engine {
     std::shared_ptr<Node> node;
     SmallVector<Tensor, 1> grads;
   };
+
+  using Queue = std::map<uint64_t, Waiting, std::greater<>>;
+
+  void take_turn(Queue::iterator position) {
+    const auto turn = waiting_.extract(position);
+    visit(turn.mapped().node, turn.mapped().grads);
+  }
 
   static Key key(const Edge& edge) { return {edge.node.get(), edge.output}; }
   static Tensor one(DType dtype, Place place) { return filled({}, 1, dtype, place); }
@@ -146,7 +162,7 @@ class Engine {
 
   bool retain_graph_;
   Journal* journal_ = Journal::current();
-  std::map<uint64_t, Waiting, std::greater<>> waiting_;
+  Queue waiting_;
 
   bool aimed_ = false;
   std::unordered_set<const Node*> leads_to_target_;
@@ -163,7 +179,7 @@ void Tensor::backward(const std::optional<Tensor>& grad_tensor, bool retain_grap
   const NoGrad no_grad;
   Engine engine(retain_graph);
   engine.start(*this, grad_tensor);
-  engine.drain();
+  engine.drain({this, 1});
 }
 
 void backward(const std::vector<Tensor>& tensors, const OptionalTensors& grad_tensors,

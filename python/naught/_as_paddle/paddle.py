@@ -5,10 +5,10 @@ It is found through sys.path, so the processes that multiprocessing spawns find 
 
 import sys
 from importlib import import_module
-from importlib.abc import Loader, MetaPathFinder
+from importlib.abc import InspectLoader, Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
-from types import ModuleType
+from types import CodeType, ModuleType
 
 import naught
 
@@ -30,6 +30,12 @@ class _Alias(MetaPathFinder, Loader):
     def exec_module(self, module: ModuleType) -> None:
         # An import gives whatever sys.modules holds when the module has run.
         sys.modules[module.__name__] = import_module(_naught_name(module.__name__))
+
+    def get_code(self, name: str) -> CodeType | None:
+        """For `python -m naught -m paddle.x`."""
+        spec = find_spec(_naught_name(name))
+        loader = spec and spec.loader
+        return loader.get_code(_naught_name(name)) if isinstance(loader, InspectLoader) else None
 
 
 sys.meta_path.insert(0, _Alias())

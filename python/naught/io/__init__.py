@@ -10,6 +10,7 @@ from naught.io.dataset import (
     TensorDataset,
     random_split,
 )
+from naught.io.distributed_sampler import DistributedBatchSampler
 from naught.io.sampler import (
     BatchSampler,
     RandomSampler,
@@ -25,6 +26,7 @@ __all__ = [
     "ComposeDataset",
     "ConcatDataset",
     "Dataset",
+    "DistributedBatchSampler",
     "IterableDataset",
     "RandomSampler",
     "Sampler",

@@ -25,6 +25,7 @@ from naught.nn.reparametrization import SpectralNorm as SpectralNorm
 from naught.nn.rnn import *
 from naught.nn.rnn_cells import *
 from naught.nn.shaping import *
+from naught.nn.sync_batch_norm import SyncBatchNorm as SyncBatchNorm
 from naught.nn.transformer import *
 
 # PyTorch's names, which Paddle also has. A layer such as Conv2D is Conv2d too.
