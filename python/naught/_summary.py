@@ -6,7 +6,8 @@ from typing import Any
 from naught import _ops
 from naught._C import Tensor
 from naught.autograd.grad_mode import no_grad
-from naught.nn import Layer, LayerList, Sequential
+from naught.nn.container import LayerList, Sequential
+from naught.nn.layer import Layer
 from naught.static import InputSpec
 
 _HEADINGS = ("Layer (type)", "Input Shape", "Output Shape", "Param #")

@@ -150,8 +150,9 @@ Tensors gradients_by_kernel(const Recurrence& settings, const Tensors& inputs, c
   const Tensor of_given = as_rows(found->front());
   const Tensor of_own = has_two_shares ? as_rows(found->back()) : of_given;
   Tensors gradients(inputs.size());
-  if (wants_x)
+  if (wants_x) {
     gradients[kX] = reshaped(matrix_product(of_given, inputs[kWeightIh]), inputs[kX].shape());
+  }
   gradients[kWeightIh] = matrix_product(matrix_transpose(of_given), as_rows(inputs[kX]));
   gradients[kWeightHh] =
       matrix_product(matrix_transpose(of_own), narrowed(as_rows(trail), 1, 0, state.shape()[1]));
@@ -195,8 +196,9 @@ std::optional<Tensors> try_kernel(const Recurrence& settings, const Tensors& inp
     return std::nullopt;
   }
   SmallVector<Operand, kWeightHo + 1> operands;
-  for (const Tensor& each : inputs)
+  for (const Tensor& each : inputs) {
     operands.emplace_back(each.defined() ? Operand(each) : Operand(0));
+  }
   const bool records = is_recording(operands);
 
   const Shape positions = inputs[kX].shape().slice(0, 2);
@@ -248,8 +250,9 @@ Results recurrence(const Tensor& x, const Tensor& weight_ih, const Tensor& weigh
   const bool is_step = x.ndim() == 2;
   const Recurrence settings{cell_named(mode), is_reverse, time_major || is_step};
   require_floating(x, "x");
-  if (!is_step && x.ndim() != 3)
+  if (!is_step && x.ndim() != 3) {
     fail<ValueError>("x must have 2 or 3 axes, not shape {}", x.shape());
+  }
   if (weight_hh.ndim() != 2 || weight_hh.shape()[0] % settings.gates() != 0) {
     fail<ValueError>("weight_hh must be a matrix with rows for {} gates, not of shape {}",
                      settings.gates(), weight_hh.shape());

@@ -1,45 +1,34 @@
 """Layers, and the functions and parameters that they are made of."""
 
-# Each module lists its own layers.
-# ruff: noqa: F403, F405
-from naught.nn import functional, initializer, loss, utils
-from naught.nn.activation import *
-from naught.nn.adaptive_softmax import *
-from naught.nn.attention import *
-from naught.nn.clip import ClipGradByGlobalNorm as ClipGradByGlobalNorm
-from naught.nn.clip import ClipGradByNorm as ClipGradByNorm
-from naught.nn.clip import ClipGradByValue as ClipGradByValue
-from naught.nn.container import *
-from naught.nn.conv import *
-from naught.nn.distance import *
-from naught.nn.dropout import *
-from naught.nn.embedding import *
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from naught.nn import functional as functional
+from naught.nn import initializer as initializer
+from naught.nn import loss as loss
+from naught.nn import utils as utils
 from naught.nn.layer import Layer as Layer
-from naught.nn.linear import *
-from naught.nn.loss import *
-from naught.nn.norm import *
-from naught.nn.padding import *
-from naught.nn.parameter import Parameter as Parameter
-from naught.nn.pooling import *
-from naught.nn.reparametrization import SpectralNorm as SpectralNorm
-from naught.nn.rnn import *
-from naught.nn.rnn_cells import *
-from naught.nn.shaping import *
-from naught.nn.sync_batch_norm import SyncBatchNorm as SyncBatchNorm
-from naught.nn.transformer import *
 
-# PyTorch's names, which Paddle also has. A layer such as Conv2D is Conv2d too.
-Module, ModuleDict, ModuleList = Layer, LayerDict, LayerList
-SiLU, HuberLoss = Silu, SmoothL1Loss
-MaxUnpool1d, MaxUnpool2d, MaxUnpool3d = MaxUnPool1D, MaxUnPool2D, MaxUnPool3D
-globals().update(
-    {
-        f"{name[:-1]}d": layer
-        for name, layer in globals().items()
-        if name[1:].endswith(("Pad1D", "Pad2D", "Pad3D"))
-        or (name.startswith(("Adaptive", "Conv", "LPPool", "Upsampling")) and name.endswith("D"))
-    }
-)
 
-__all__ = ["functional", "initializer", "loss", "utils"]
-__all__ += [name for name in dir() if name[0].isupper()]
+def _public_names() -> list[str]:
+    """Imports the layers. Many programs use none, so that waits until one is asked for."""
+    found = vars(import_module("naught.nn._layers"))
+    layers = {name: each for name, each in found.items() if name[0].isupper()}
+    globals().update(layers)
+    return [*layers, "functional", "initializer", "loss", "utils"]
+
+
+def __dir__() -> list[str]:
+    return list({*_public_names(), *globals()})
+
+
+if TYPE_CHECKING:
+    from naught.nn._layers import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name == "__all__":
+            return _public_names()
+        if name[:1].isupper() and name in _public_names():
+            return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -136,7 +136,7 @@ class _RNNStack(LayerList):
             raise ValueError(f"{name}: num_layers must be positive, not {num_layers}")
         super().__init__()
         self.input_size, self.hidden_size = input_size, hidden_size
-        self.proj_size = options.get("proj_size", 0)
+        self.proj_size, self._name = options.get("proj_size", 0), options["name"]
         self.num_layers, self.num_directions = num_layers, 1 if direction == "forward" else 2
         self.time_major, self.dropout = time_major, dropout
         options |= {f"{kind}_attr": attr for kind, attr in zip(_KINDS, attrs, strict=True)}
@@ -180,7 +180,7 @@ class _RNNStack(LayerList):
                 )
                 outputs.append(output)
                 lasts.append(last)
-            inputs = outputs[0] if len(outputs) == 1 else _ops.concat(outputs, -1)
+            inputs = outputs[0] if len(outputs) == 1 else _ops.concat(outputs, -1, self._name)
         is_pair = isinstance(lasts[0], tuple)
         return inputs, tuple(map(_ops.stack, zip(*lasts, strict=True))) if is_pair else _ops.stack(
             lasts
@@ -224,8 +224,8 @@ class SimpleRNN(_RNNStack):
     ) -> None:
         settings = input_size, hidden_size, num_layers, direction, time_major, dropout
         attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
-        super().__init__(SimpleRNNCell, *settings, attrs, activation=activation)
-        self.activation, self.name = activation, name
+        super().__init__(SimpleRNNCell, *settings, attrs, name=name, activation=activation)
+        self.activation = activation
 
 
 class GRU(_RNNStack):
@@ -247,8 +247,7 @@ class GRU(_RNNStack):
     ) -> None:
         settings = input_size, hidden_size, num_layers, direction, time_major, dropout
         attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
-        super().__init__(GRUCell, *settings, attrs)
-        self.name = name
+        super().__init__(GRUCell, *settings, attrs, name=name)
 
 
 class LSTM(_RNNStack):
@@ -271,5 +270,4 @@ class LSTM(_RNNStack):
     ) -> None:
         settings = input_size, hidden_size, num_layers, direction, time_major, dropout
         attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
-        super().__init__(LSTMCell, *settings, attrs, proj_size=proj_size)
-        self.name = name
+        super().__init__(LSTMCell, *settings, attrs, name=name, proj_size=proj_size)

@@ -73,6 +73,7 @@ class _BuiltInCell(RNNCellBase):
         input_size: int,
         hidden_size: int,
         attrs: Sequence[ParamAttrLike],
+        name: str | None,
         proj_size: int = 0,
     ) -> None:
         if proj_size and not 0 < proj_size < hidden_size:
@@ -81,7 +82,7 @@ class _BuiltInCell(RNNCellBase):
                 f"{hidden_size}, not {proj_size}"
             )
         super().__init__()
-        self._mode = mode
+        self._mode, self._name = mode, name
         self.input_size, self.hidden_size, self.proj_size = input_size, hidden_size, proj_size
         rows = {"LSTM": 4, "GRU": 3}.get(mode, 1) * hidden_size
         self.weight_ih = self._create([rows, input_size], attrs[0])
@@ -118,9 +119,9 @@ class _BuiltInCell(RNNCellBase):
         if has_pair and states is not None and (isinstance(states, Tensor) or len(states) != 2):
             raise ValueError("an LSTM's states must be a pair: the hidden state and the cell state")
         hidden, cell = states if has_pair and states is not None else (states, None)
-        weights = self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh
+        tensors = x, self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh, hidden, cell
         results: Any = _ops.recurrence(
-            x, *weights, hidden, cell, lengths, self.weight_ho, self._mode, is_reverse, time_major
+            *tensors, lengths, self.weight_ho, self._mode, is_reverse, time_major, self._name
         )
         return results[0], results[1:] if has_pair else results[1]
 
@@ -145,8 +146,8 @@ class SimpleRNNCell(_BuiltInCell):
         if activation not in ("tanh", "relu"):
             raise ValueError(f"SimpleRNNCell: activation must be 'tanh' or 'relu': {activation!r}")
         attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
-        super().__init__(f"RNN_{activation.upper()}", input_size, hidden_size, attrs)
-        self.activation, self.name = activation, name
+        super().__init__(f"RNN_{activation.upper()}", input_size, hidden_size, attrs, name)
+        self.activation = activation
 
 
 class GRUCell(_BuiltInCell):
@@ -164,8 +165,7 @@ class GRUCell(_BuiltInCell):
         name: str | None = None,
     ) -> None:
         attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
-        super().__init__("GRU", input_size, hidden_size, attrs)
-        self.name = name
+        super().__init__("GRU", input_size, hidden_size, attrs, name)
 
 
 class LSTMCell(_BuiltInCell):
@@ -184,8 +184,7 @@ class LSTMCell(_BuiltInCell):
         name: str | None = None,
     ) -> None:
         attrs = weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr
-        super().__init__("LSTM", input_size, hidden_size, attrs, proj_size)
-        self.name = name
+        super().__init__("LSTM", input_size, hidden_size, attrs, name, proj_size)
 
     @property
     def state_shape(self) -> Any:

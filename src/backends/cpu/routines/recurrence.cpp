@@ -305,30 +305,30 @@ void pack_backward(const Strips& to, Rows<const float> weight, int64_t units) {
 }
 
 bool recurrence_forward(const RoutinePlan& plan) {
-  using enum Recurrence::Cell;
   const Walk walk(plan.settings<Recurrence>(), *plan.inputs[0], *plan.inputs[1], plan.inputs[3]);
-  const std::array by_cell{run_forward<kTanh>, run_forward<kRelu>, run_forward<kGru>,
-                           run_forward<kLstm>};
+  const std::array by_cell{&run_forward<Recurrence::kTanh>, &run_forward<Recurrence::kRelu>,
+                           &run_forward<Recurrence::kGru>, &run_forward<Recurrence::kLstm>};
   walk.over_runs([&](int64_t begin, int64_t end) {
     const Strips weight(walk.units, walk.settings.gates() * round_up(walk.units, kLanes));
     pack_forward(weight, {floats_in(plan.inputs[1]), walk.units}, walk.units);
-    for (int64_t run = begin; run < end; ++run)
+    for (int64_t run = begin; run < end; ++run) {
       by_cell[walk.settings.cell](plan, walk, weight, run);
+    }
   });
   return true;
 }
 
 bool recurrence_backward(const RoutinePlan& plan) {
-  using enum Recurrence::Cell;
   const Walk walk(plan.settings<routine::RecurrenceGradient>().forward, *plan.inputs[0],
                   *plan.inputs[1], plan.inputs[3]);
-  const std::array by_cell{run_backward<kTanh>, run_backward<kRelu>, run_backward<kGru>,
-                           run_backward<kLstm>};
+  const std::array by_cell{&run_backward<Recurrence::kTanh>, &run_backward<Recurrence::kRelu>,
+                           &run_backward<Recurrence::kGru>, &run_backward<Recurrence::kLstm>};
   walk.over_runs([&](int64_t begin, int64_t end) {
     const Strips weight(walk.settings.gates() * walk.units, walk.units);
     pack_backward(weight, {floats_in(plan.inputs[1]), walk.units}, walk.units);
-    for (int64_t run = begin; run < end; ++run)
+    for (int64_t run = begin; run < end; ++run) {
       by_cell[walk.settings.cell](plan, walk, weight, run);
+    }
   });
   return true;
 }
