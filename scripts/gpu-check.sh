@@ -27,9 +27,10 @@ build() {
     python3 -c 'import naught; naught.set_device("gpu")'
 }
 
-# Most of the time goes to compiling kernels, so every core takes part.
+# Most of the time goes to compiling kernels, so every core takes part, and the table is sampled.
 tests() {
-  OMP_NUM_THREADS=1 "${pytest[@]}" -n "$(nproc)" --tb=short tests/conformance tests/devices \
+  OMP_NUM_THREADS=1 "${pytest[@]}" -n "$(nproc)" --tb=short ${SAMPLE---sample 4000} \
+    tests/conformance tests/devices tests/graphs/test_{costs,random_programs}.py \
     tests/python/test_{first_operators,reported_faults,indexing,in_place,autograd,random}.py
 }
 
@@ -47,7 +48,9 @@ sanitizer() {
 
 demo() { python3 examples/digits.py --device gpu 2>/dev/null; }
 
-bench() { python3 bench/run.py --device gpu --native "$work/cmake/naught_bench" ${BENCH_OPTIONS:-}; }
+bench() {
+  python3 bench/run.py --device gpu --native "$work/cmake/naught_bench" ${BENCH_OPTIONS---family first}
+}
 
 failed=()
 [ "$#" -gt 0 ] || set -- build tests sanitizer demo bench

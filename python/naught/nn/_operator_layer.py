@@ -63,6 +63,17 @@ class OperatorLayer(Layer):
         if changes:
             self._arguments = tuple(getattr(self, each) for each in self._settings)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_operator" not in state:
+            # A pickle of version 1 holds only the constructor's arguments.
+            import inspect  # Slow to import.
+
+            ours = next(c for c in type(self).__mro__ if c.__module__.startswith("naught."))
+            given = state | state.pop("_options", {})
+            names = inspect.signature(ours).parameters.keys() & given.keys()
+            vars(ours)["__init__"](self, **{name: given[name] for name in names})
+        vars(self).update(state)
+
     def forward(self, x: Tensor) -> Any:
         return self._operator(x, *self._arguments)
 

@@ -1,4 +1,4 @@
-"""Gradient descent, and the rules that are not kin of Adam."""
+"""The rules with state that are not kin of Adam."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,23 +9,6 @@ from naught.nn.clip import ClipGradBase
 from naught.optimizer._checks import as_count, as_number
 from naught.optimizer._state import Slot
 from naught.optimizer.optimizer import Decay, Group, Optimizer, Parameters, Rate
-
-
-class SGD(Optimizer):
-    """parameter -= learning_rate * gradient."""
-
-    _rule = _ops.sgd_step
-
-    def __init__(
-        self,
-        learning_rate: Rate = 0.001,
-        parameters: Parameters | None = None,
-        weight_decay: Decay = None,
-        grad_clip: ClipGradBase | None = None,
-        multi_precision: bool = False,
-        name: str | None = None,
-    ) -> None:
-        self._set_up(learning_rate, parameters, weight_decay, grad_clip, name, multi_precision)
 
 
 class Momentum(Optimizer):
