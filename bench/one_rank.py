@@ -1,6 +1,7 @@
 """One rank of two_ranks.py. The first prints its times as JSON."""
 
 import json
+import os
 import statistics
 import sys
 import time
@@ -11,7 +12,7 @@ ELEMENTS = 64 << 18
 WIDTH, HEADS, VOCABULARY = 128, 4, 256
 # A rank's batch, and the steps in each timed round. All ranks must take the same number.
 MLP_BATCH, TOKENS = 32, [16, 64]
-STEPS = {"mlp": 50, "transformer": 2}
+STEPS = {"mlp": 200, "transformer": 2}
 ROUNDS = 9
 
 
@@ -108,7 +109,7 @@ def time_torch(rank: int, size: int, folder: str) -> tuple[int, dict[str, float]
     times = {name: time_steps(name) for name in STEPS}
     x = torch.zeros(ELEMENTS)
     times["all_reduce"] = seconds(lambda: dist.all_reduce(x), 1, dist.barrier)
-    dist.destroy_process_group()
+    dist.barrier()
     return rank, times
 
 
@@ -119,4 +120,6 @@ if __name__ == "__main__":
         case _:
             own, measured = time_naught()
     if own == 0:
-        print(json.dumps(measured))
+        print(json.dumps(measured), flush=True)
+    if "torch" in sys.modules:
+        os._exit(0)  # Gloo's threads sometimes abort the process while it shuts down.

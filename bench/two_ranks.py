@@ -28,7 +28,7 @@ def measure(commands: list[list[str]]) -> dict[str, float]:
             process.terminate()
     if any(process.returncode for process in processes):
         sys.exit(f"this failed: {' '.join(commands[0])}")
-    return json.loads(outputs[0])
+    return json.loads(outputs[0].splitlines()[-1])
 
 
 def report(peers_python: str) -> None:

@@ -154,10 +154,18 @@ def test_special_cases_of_results_in_place():
     with pytest.raises(ValueError, match="share memory"):
         dist.all_reduce(naught.ones([1]).as_strided([3], [0]))
 
-    x = naught.ones([1 << 19])
+    dist.all_gather(results := [naught.zeros([])] * 2, naught.full([], rank))
+    assert naught.stack(results).tolist() == [0, 1]
+
+    # One rank waits for these while the other is already in its next call.
+    x, y = naught.ones([1 << 22]), naught.full([1 << 20], rank)
     dist.all_reduce(x, sync_op=False)
+    task = dist.broadcast(y, 1, sync_op=False)
+    if rank == 0:
+        task.wait()
+    dist.barrier()
     dist.wait(x)
-    assert x.min().item() == 2
+    assert (x.min().item(), y.min().item()) == (2, 1)
 
 
 @on_ranks(3)

@@ -226,6 +226,22 @@ def test_a_whole_step_is_traced_with_its_averaging():
         assert_close(found.detach(), wanted.detach(), 1e-5)
 
 
+@on_ranks(2)
+def test_a_wrapped_model_is_traced_and_saved(tmp_path):
+    warnings.simplefilter("error")
+    rank = dist.get_rank()
+    model = naught.jit.to_static(naught.DataParallel(layer := Experts()))
+    for _ in range(4):
+        model.clear_gradients(set_to_zero=False)
+        model(naught.ones([1, 2]), [0, None][rank]).sum().backward()
+        assert layer.experts[0].bias.grad.item() == 0.5
+    assert model.forward.replay_count >= 2
+
+    model, path = naught.DataParallel(nn.Linear(2, 1)), str(tmp_path / str(rank))
+    naught.jit.save(model, path, [naught.static.InputSpec([None, 2])])
+    assert naught.jit.load(path)(naught.ones([0, 2])).shape == [0, 1]
+
+
 @on_ranks(3)
 def test_ranks_that_run_out_of_data_early():
     rank = dist.get_rank()
@@ -243,6 +259,7 @@ def test_ranks_that_run_out_of_data_early():
         optimizer.clear_grad()
     assert sizes == [[0, 0, 0], [2, 2, 2], [2, 0, 0]][rank]
     assert_close(layer.weight.detach(), [[-3.5]], 1e-6)
+    assert list(dist.in_lockstep([1] * rank, empty=0)) == [[0, 0], [1, 0], [1, 1]][rank]
 
 
 @on_ranks(2)

@@ -29,6 +29,11 @@ def test_more_ranks_than_cores(tmp_path):
     assert reports(result) == [(rank, 5, 5, 1, "-m", "a b") for rank in range(5)]
 
 
+def test_a_list_of_hosts(tmp_path):
+    result = run_script(tmp_path, REPORT, [*LAUNCH, "--ips=localhost", "--nproc_per_node=2"])
+    assert [each[:3] for each in reports(result)] == [(0, 2, 2), (1, 2, 2)]
+
+
 def test_ranks_of_a_plain_mpiexec_share_the_cores(tmp_path):
     found = reports(run_script(tmp_path, REPORT, MPIEXEC, env=ENVIRONMENT))
     assert [each[:3] for each in found] == [(0, 2, 2), (1, 2, 2)]

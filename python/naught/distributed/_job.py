@@ -50,6 +50,36 @@ def disagreement(calls: Iterable[tuple[int, str]]) -> RuntimeError:
     return RuntimeError("\n".join(["the ranks made calls that do not match:", *lines]))
 
 
+class Lane:
+    """Starts the collectives of one communicator in order, and only a few at a time, so that MPI's
+    scratch memory stays small and in the cache."""
+
+    _WIDTH = 3
+
+    def __init__(self) -> None:
+        self.finished = 0
+        self._waiting: deque[Callable[[], Any]] = deque()
+        self._running: deque[Any] = deque()
+
+    def submit(self, starts: Iterable[Callable[[], Any]]) -> int:
+        """Each of `starts` returns a request. They are complete when `finished` is the result."""
+        self._waiting += starts
+        job().busy_lanes.add(self)
+        self.advance()
+        return self.finished + len(self._running) + len(self._waiting)
+
+    def advance(self) -> None:
+        while self._waiting or self._running:
+            if self._waiting and len(self._running) < self._WIDTH:
+                self._running.append(self._waiting.popleft()())
+            elif self._running[0].Test():
+                self._running.popleft()
+                self.finished += 1
+            else:
+                return
+        job().busy_lanes.discard(self)
+
+
 class Job:
     """A job of one rank needs no MPI."""
 
@@ -63,6 +93,7 @@ class Job:
         # What takes the announcements that are not of collective calls, by their kind.
         self.handlers: dict[str, Callable[[int, Any], None]] = {}
         self.at_exit: list[Callable[[], None]] = []
+        self.busy_lanes: set[Lane] = set()
         self._outgoing: list[Any] = []
         self._pid = os.getpid()
         if self.size > 1:
@@ -111,6 +142,8 @@ class Job:
                 self.handlers[kind](self._status.source, content)
         if self._outgoing and self.mpi.Request.Testall(self._outgoing):
             self._outgoing.clear()
+        for lane in list(self.busy_lanes):
+            lane.advance()
 
     def agree(self, ranks: Sequence[int], call: str, note: Any, timeout: float) -> list[Any]:
         """Waits until all `ranks` have made this call, and returns the note of each."""

@@ -26,10 +26,13 @@ def _without_samples(batch: Any, move: Callable[[Tensor], Tensor]) -> Any:
     return batch
 
 
-def in_lockstep(batches: Iterable[Batch], group: Group | None = None) -> Iterator[Batch]:
+def in_lockstep(
+    batches: Iterable[Batch], group: Group | None = None, *, empty: Batch | None = None
+) -> Iterator[Batch]:
     """Yields this rank's batches, and then empty ones for as long as another member has any.
 
-    An empty batch is like that member's, with no rows in its tensors, arrays and lists of strings.
+    That is `empty` if given, or else like that member's batch, with no rows in its tensors, arrays
+    and lists of strings.
     """
     group = resolve("in_lockstep", group)
     if not group.is_member():
@@ -44,6 +47,8 @@ def in_lockstep(batches: Iterable[Batch], group: Group | None = None) -> Iterato
             donor = has_batch.index(True)
             note = _without_samples(batch, lambda x: x.cpu()) if group.rank == donor else None
             model = group._agree("in_lockstep()", note)[donor]
-            if batch is end:
+            if batch is end and empty is not None:
+                batch = empty
+            elif batch is end:
                 batch = _without_samples(model, lambda x: x.to(_C.get_device()))
         yield batch

@@ -14,7 +14,6 @@ from typing import Any
 from naught import _C, _ops
 from naught._C import SelectedRows, Tensor
 from naught.distributed import functional
-from naught.distributed._job import job
 from naught.distributed._transfers import CPU, ReduceOp, Task, runs, start_reduction
 from naught.distributed.groups import Group
 
@@ -25,11 +24,6 @@ def _weakly(method: Callable[..., Any]) -> Callable[..., Any]:
     """The listener must not keep its reducer alive."""
     reference = weakref.WeakMethod(method)
     return lambda *arguments: (alive := reference()) is not None and alive(*arguments)
-
-
-def _free(comm: Any) -> None:
-    if not job().mpi.Is_finalized():
-        comm.Free()
 
 
 def _is_dense(grad: Tensor | None) -> bool:
@@ -85,10 +79,11 @@ class Reducer:
         self.pauses = _ops.zeros([], "int32", device=CPU)
         # Buckets start at different moments on different ranks, so they have a communicator of
         # their own, apart from the collectives that backward runs.
+        Task("DataParallel", group)._queue([]).wait()  # What is queued must start first.
         comm, request = group._comm.Idup()
         Task("DataParallel", group, [request]).wait()
         self._channel = Group(group.id, group.ranks, comm, group.timeout)
-        weakref.finalize(self, _free, comm).atexit = False
+        weakref.finalize(self, self._channel._free).atexit = False
         self._forms: list[Any] = []
         self._listener = _C.listen_to_backward(
             self._parameters, _weakly(self._begin), _weakly(self._ready), _weakly(self._end)

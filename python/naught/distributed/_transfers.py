@@ -7,21 +7,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
+from functools import partial
 from itertools import accumulate, pairwise
 from math import nan
-from typing import Any
+from typing import Any, TypeAlias
 
 from naught import _C, _ops
 from naught._C import Tensor, dtype
 from naught.distributed._job import EXCHANGE_TAG, job
 from naught.distributed.groups import Group
 
+# Starts a collective of MPI, and returns its request.
+Start: TypeAlias = Callable[[], Any]
+
 CPU = _C.Place("cpu")
 
 _LARGEST_PIECE = 1 << 30
-# A reduction is several times as fast in pieces that stay in the cache, if they are not too many.
-_CACHED_PIECE = 1 << 20
-_MOST_CACHED_PIECES = 256
+# For each rank. A reduction is several times as fast in pieces that stay in the cache.
+_REDUCED_PIECE = 1 << 19
 
 # MPI has no arithmetic in these.
 _REDUCED_AS = {dtype.bool: dtype.uint8, dtype.float16: dtype.float32, dtype.bfloat16: dtype.float32}
@@ -58,6 +61,7 @@ class Task:
     def __init__(self, call: str, group: Group, requests: Sequence[Any] = (), *held: Any) -> None:
         self._call, self._timeout = call, group.timeout
         self._requests, self._held = list(requests), held
+        self._lane, self._ticket = group._lane, 0
         self._actions: list[Callable[[], object]] = []
         _unfinished[self] = None
 
@@ -65,7 +69,8 @@ class Task:
         """Whether the results are in place. It does not block."""
         while self._requests and self._requests[0].Test():
             del self._requests[0]
-        if self._requests:
+        self._lane.advance()
+        if self._requests or self._lane.finished < self._ticket:
             return False
         _unfinished.pop(self, None)
         while self._actions:
@@ -82,6 +87,13 @@ class Task:
     def _missing(self) -> list[int]:
         return []
 
+    def _may_touch(self, tensor: Tensor) -> bool:
+        return True
+
+    def _queue(self, starts: Sequence[Start]) -> Task:
+        self._ticket = self._lane.submit(starts)
+        return self
+
     def _then(self, action: Callable[[], object]) -> Task:
         self._actions.append(action)
         return self
@@ -93,9 +105,10 @@ class Task:
 
 
 def wait(tensor: Tensor, group: Group | None = None, use_calc_stream: bool = True) -> None:
-    """Blocks until every call that this rank has started is complete, and so those on `tensor`."""
+    """Blocks until the calls on `tensor` are complete, in whichever group and for any stream."""
     for task in list(_unfinished):
-        task.wait()
+        if task._may_touch(tensor):
+            task.wait()
 
 
 def form(x: Tensor) -> str:
@@ -178,12 +191,14 @@ def start_exchange(
 
 def start_broadcast(call: str, group: Group, x: Tensor, root: int) -> Task:
     """`root` is a position in the group."""
+    if group.nranks == 1:
+        return Task(call, group)
     receives = group.rank != root
     if receives:
         _C.note_write(x)
     host = on_host(x)
-    requests = [group._comm.Ibcast(each, root) for each in pieces(host)] if group._comm else []
-    task = Task(call, group, requests, host)
+    starts = [partial(group._comm.Ibcast, each, root) for each in pieces(host)]
+    task = Task(call, group, (), host)._queue(starts)
     return task._then(lambda: store(x, host)) if receives and not is_on_host(x) else task
 
 
@@ -212,18 +227,17 @@ def start_reduction(
         if flags_nan or x.dtype in _REDUCED_AS or not is_on_host(own):
             store(own, result.cast(x.dtype))
 
-    task = Task(call, group, _reduce(group._comm, host, op, root), host)
+    task = Task(call, group, (), host)._queue(_reductions(group, host, op, root))
     return task._then(finish) if receives else task
 
 
-def _reduce(comm: Any, host: Tensor, op: ReduceOp, root: int | None) -> list[Any]:
-    mpi = job().mpi
+def _reductions(group: Group, host: Tensor, op: ReduceOp, root: int | None) -> list[Start]:
+    mpi, comm = job().mpi, group._comm
     kind = getattr(mpi, _MPI_TYPES[host.dtype])
     combine = mpi.SUM if op is ReduceOp.AVG else getattr(mpi, op.name)
-    growth = host.size * host.dtype.itemsize // (_CACHED_PIECE * _MOST_CACHED_PIECES) + 1
-    parts = [(each, kind) for each in pieces(host, min(_CACHED_PIECE * growth, _LARGEST_PIECE))]
+    parts = [(each, kind) for each in pieces(host, min(_REDUCED_PIECE * comm.size, _LARGEST_PIECE))]
     if root is None:
-        return [comm.Iallreduce(mpi.IN_PLACE, part, combine) for part in parts]
-    if comm.rank == root:
-        return [comm.Ireduce(mpi.IN_PLACE, part, combine, root) for part in parts]
-    return [comm.Ireduce(part, None, combine, root) for part in parts]
+        return [partial(comm.Iallreduce, mpi.IN_PLACE, part, combine) for part in parts]
+    if group.rank == root:
+        return [partial(comm.Ireduce, mpi.IN_PLACE, part, combine, root) for part in parts]
+    return [partial(comm.Ireduce, part, None, combine, root) for part in parts]

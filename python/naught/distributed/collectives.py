@@ -45,7 +45,8 @@ def _same_dtype(caller: str, result: Tensor, source: Tensor) -> None:
 def _exchange_into(results: list[Tensor], exchange: Exchange) -> Task:
     """Fills the tensors that the list has if they fit what arrives, or else replaces them."""
     arrived, task = exchange.start()
-    if [isinstance(each, Tensor) and form(each) for each in results] != list(map(form, arrived)):
+    room = [isinstance(each, Tensor) and form(each) for each in results]
+    if room != list(map(form, arrived)) or len(set(map(id, results))) < len(results):
         results[:] = arrived
         return task
     targets = list(results)

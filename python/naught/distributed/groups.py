@@ -10,7 +10,7 @@ from itertools import count
 from typing import Any
 
 from naught.distributed._environment import placement
-from naught.distributed._job import job
+from naught.distributed._job import Lane, job
 
 _groups: dict[int, Group] = {}
 _ids = count(1)
@@ -24,7 +24,7 @@ class Group:
         self.rank = self.get_group_rank(job().rank)
         self.nranks = self.world_size = len(ranks)
         self.name, self.backend = f"group {id}", "MPI"
-        self._comm = comm
+        self._comm, self._lane = comm, Lane()
 
     def is_member(self) -> bool:
         """Whether this process is."""
@@ -44,6 +44,11 @@ class Group:
     def _agree(self, call: str, note: Any = None) -> list[Any]:
         """Waits until every member has made this call, and returns the note of each."""
         return job().agree(self.ranks, self._qualified(call), note, self.timeout)
+
+    def _free(self) -> None:
+        """A communicator that is still in use is left for MPI to free at the end."""
+        if self._lane not in job().busy_lanes and not job().mpi.Is_finalized():
+            self._comm.Free()
 
     def _qualified(self, call: str) -> str:
         return f"{call} in {self.name}" if self.id else call
@@ -101,7 +106,7 @@ def destroy_process_group(group: Group | None = None) -> None:
     for each in [each for each in _groups.values() if everything or each is group]:
         del _groups[each.id]
         if each.id != 0 and each._comm is not None:
-            each._comm.Free()
+            each._free()
 
 
 def get_group(id: int = 0) -> Group | None:

@@ -69,6 +69,10 @@ class _Receipt(Task):
             self._then(lambda: self._deliver(message, tensor))
         return super().is_completed()
 
+    def _may_touch(self, tensor: Tensor) -> bool:
+        """Another tensor's message may not be sent until much later."""
+        return self._tensor is None or self._tensor is tensor
+
     def _deliver(self, message: _Message, tensor: Tensor) -> None:
         if form(message.tensor) != form(tensor):
             raise disagreement([(job().rank, self._call), (self._key[0], message.call)])
