@@ -91,7 +91,7 @@ gpu-bundle:
 	scripts/install-packages.sh $(LIBRARIES)
 	dpkg -L $(LIBRARIES) libhwy1 libsleef3 libdnnl2 libopenblas0-openmp libfmt9 ocl-icd-libopencl1 \
 	  libgfortran5 libquadmath0 | grep -E '^/usr/(include|lib)/' | grep -v '\.a$$' \
-	  | tar -c --no-recursion -T - 2>/dev/null | xz -T0 -2 > gpu-bundle.tar.xz
+	  | tar -c --dereference --no-recursion -T - 2>/dev/null | xz -T0 -2 > gpu-bundle.tar.xz
 
 $(PYTHON):
 	scripts/install-packages.sh $(TOOLS)

@@ -187,8 +187,9 @@ nb::object PythonOperator::call_with_extras(std::span<PyObject* const> given,
     fail<TypeError>("{} must be a Tensor, not {}", in_place ? keywords_[0] : "out",
                     type_of(destination));
   }
-  if (in_place && extra(kOut) && !extra(kOut).is(destination))
+  if (in_place && extra(kOut) && !extra(kOut).is(destination)) {
     fail<ValueError>("out can only be {} itself", keywords_[0]);
+  }
   Argument label;
   if (extra(kName)) read_argument({.kinds = {Kind::text}, .name = "name"}, extra(kName), label);
   std::optional<DeviceGuard> guard;

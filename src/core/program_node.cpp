@@ -223,8 +223,9 @@ Tensor run_map(const Program& program, const Space& space, Operands operands) {
   Tensor result = make_tensor(*space.backend, space.shape, program.outputs[0].dtype);
   launch_map(program, space, operands, {&result, 1});
   record_program(result, program, space, operands, std::nullopt);
-  if (LaunchListener* listener = interested.listener)
+  if (LaunchListener* listener = interested.listener) {
     listener->launched(program, space, operands, nullptr, result);
+  }
   return result;
 }
 
@@ -233,8 +234,9 @@ Tensor run_reduce(const Program& program, const Space& space, Operands operands,
   Tensor result = launch_reduce(program, space, operands, reduction);
   if (reduction.reducer != Reducer::prod) {
     record_program(result, program, space, operands, reduction);
-    if (LaunchListener* listener = interested.listener)
+    if (LaunchListener* listener = interested.listener) {
       listener->launched(program, space, operands, &reduction, result);
+    }
   }
   return result;
 }

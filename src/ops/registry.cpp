@@ -135,8 +135,9 @@ void Operator::call_into(Tensor& destination, const Argument* arguments, bool in
     const MapRedirection one_pass(destination, try_map_into);
     return compute(destination);
   }();
-  if (result.impl() != destination.impl())
+  if (result.impl() != destination.impl()) {
     update(destination, [&](const Tensor& /*old*/) { return result; });
+  }
 }
 
 const Operator& add_operator(Operator record, std::string_view parameter_text,

@@ -1,9 +1,9 @@
 #include "backends/cpu/copy.h"
 
-#include <bit>
 #include <cstdlib>
 
 #include "backends/cpu/sheet.h"
+#include "backends/cpu/simd/square.h"
 #include "backends/cpu/threads.h"
 #include "base/element.h"
 
@@ -35,36 +35,6 @@ void copy_rows(const Plan& plan) {
   });
 }
 
-/// A square of elements whose rows are the 16-byte vectors that every processor has.
-template <class T>
-struct Square {
-  static constexpr size_t kSide = 16 / sizeof(T);
-  using Row [[gnu::vector_size(16)]] = T;
-
-  template <size_t... i>
-  static Row interleave(Row a, Row b, size_t first, std::index_sequence<i...> /*lanes*/) {
-    return Row{(i % 2 == 0 ? a : b)[first + i / 2]...};
-  }
-
-  /// So many perfect shuffles of the rows transpose them.
-  [[gnu::always_inline]] static void transpose(T* to, int64_t to_step, const T* from,
-                                               int64_t from_step) {
-    constexpr auto kLanes = std::make_index_sequence<kSide>();
-    Row rows[2][kSide];  // NOLINT(modernize-avoid-c-arrays): a template would drop the attribute.
-    constexpr size_t kRounds = std::countr_zero(kSide);
-    for (size_t i = 0; i < kSide; ++i) std::memcpy(&rows[0][i], from + i * from_step, 16);
-    for (size_t round = 0; round < kRounds; ++round) {
-      const Row* old = rows[round % 2];
-      Row* next = rows[1 - round % 2];
-      for (size_t i = 0; i < kSide / 2; ++i) {
-        next[2 * i] = interleave(old[i], old[i + kSide / 2], 0, kLanes);
-        next[2 * i + 1] = interleave(old[i], old[i + kSide / 2], kSide / 2, kLanes);
-      }
-    }
-    for (size_t i = 0; i < kSide; ++i) std::memcpy(to + i * to_step, &rows[kRounds % 2][i], 16);
-  }
-};
-
 /// Transposes in tiles that fill most of the L1 cache, so that both sides move whole lines.
 template <class T>
 struct Tile {
@@ -74,7 +44,7 @@ struct Tile {
   /// `from` holds each column contiguously.
   static void copy(T* to, int64_t to_step, const T* from, int64_t from_step, int64_t rows,
                    int64_t columns, bool streams) {
-    constexpr auto kSide = static_cast<int64_t>(Square<T>::kSide);
+    constexpr auto kSide = static_cast<int64_t>(16 / sizeof(T));
     // Rows a power of two apart would compete for the same few places in the cache.
     constexpr int64_t kPitch = kColumns + 16;
     alignas(kLineBytes) std::array<T, kRows * kPitch> tile;
@@ -85,7 +55,8 @@ struct Tile {
       }
       int64_t i = 0;
       for (; width == kSide && i + kSide <= rows; i += kSide) {
-        Square<T>::transpose(&tile[i * kPitch + j], kPitch, from + j * from_step + i, from_step);
+        Square<T, kSide>::copy_transposed(&tile[i * kPitch + j], kPitch, from + j * from_step + i,
+                                          from_step);
       }
       for (; i < rows; ++i) {
         copy_row(&tile[i * kPitch + j], from + j * from_step + i, from_step, width);

@@ -10,6 +10,7 @@
 
 #include "backends/cpu/buffer.h"
 #include "backends/cpu/simd/each-inl.h"
+#include "backends/cpu/simd/square.h"
 
 // For kernels that do the same to many rows, such as channels or signals: each row takes one lane,
 // and the kernel reads like scalar code.
@@ -19,11 +20,6 @@ namespace naught::cpu::HWY_NAMESPACE {
 
 template <class T>
 constexpr int kWidest = std::max(hn::MaxLanes(hn::ScalableTag<T>()), 16 / sizeof(T));
-
-template <class T, int kLanes>
-struct PackOf {
-  typedef T Type __attribute__((vector_size(kLanes * sizeof(T))));  // NOLINT: `using` drops it.
-};
 
 /// The compiler's own vector, which has C's operators and mixes with plain numbers.
 template <class T, int kLanes = kWidest<T>>
@@ -60,23 +56,6 @@ HWY_INLINE P unzip(P a, P b, std::integer_sequence<int, k...> /*lanes*/) {
 template <class P>
 constexpr std::make_integer_sequence<int, kLanesOf<P>> kEachLane{};
 
-template <class P>
-using Tile = std::array<P, kLanesOf<P>>;
-
-template <class P>
-HWY_INLINE void transpose(Tile<P>& tile) {
-  constexpr int kHalf = kLanesOf<P> / 2;
-#pragma GCC unroll 4
-  for (int round = 1; round < kLanesOf<P>; round *= 2) {
-    const Tile<P> old = tile;
-#pragma GCC unroll 8
-    for (int i = 0; i < kHalf; ++i) {
-      tile[2 * i] = zip<0>(old[i], old[i + kHalf], kEachLane<P>);
-      tile[2 * i + 1] = zip<1>(old[i], old[i + kHalf], kEachLane<P>);
-    }
-  }
-}
-
 /// No more rows than a pack has lanes.
 template <class T>
 struct Rows {
@@ -100,12 +79,12 @@ void pack_rows(P* packs, Rows<T> rows) {
   } else {
     for (int64_t next = 0; next < rows.length; next += kLanes) {
       const int64_t j = std::min(next, rows.length - kLanes);  // The last tile overlaps.
-      Tile<P> tile;
+      Square<std::remove_const_t<T>, kLanes> tile;
 #pragma GCC unroll 16
-      for (int i = 0; i < kLanes; ++i) tile[i] = load_pack<P>(row(i) + j);
-      transpose<P>(tile);
+      for (int i = 0; i < kLanes; ++i) tile.rows[i] = load_pack<P>(row(i) + j);
+      tile.transpose();
 #pragma GCC unroll 16
-      for (int i = 0; i < kLanes; ++i) packs[j + i] = tile[i];
+      for (int i = 0; i < kLanes; ++i) packs[j + i] = tile.rows[i];
     }
   }
 }
@@ -123,13 +102,13 @@ void unpack_rows(Rows<T> rows, const P* packs) {
   } else {
     for (int64_t next = 0; next < rows.length; next += kLanes) {
       const int64_t j = std::min(next, rows.length - kLanes);
-      Tile<P> tile;
+      Square<T, kLanes> tile;
 #pragma GCC unroll 16
-      for (int i = 0; i < kLanes; ++i) tile[i] = packs[j + i];
-      transpose<P>(tile);
+      for (int i = 0; i < kLanes; ++i) tile.rows[i] = packs[j + i];
+      tile.transpose();
 #pragma GCC unroll 16
       for (int i = 0; i < kLanes; ++i) {
-        if (i < rows.count) store_pack(rows.data + i * rows.stride + j, tile[i]);
+        if (i < rows.count) store_pack(rows.data + i * rows.stride + j, tile.rows[i]);
       }
     }
   }

@@ -6,9 +6,8 @@
 #define NAUGHT_SIMD_PANELS_INL_H
 #endif
 
-#include <cstring>
-
 #include "backends/cpu/simd/floats-inl.h"
+#include "backends/cpu/simd/square.h"
 
 // Products and copies of matrices that fit the L1 cache, for which a library's calls and packing
 // would cost as much as the arithmetic. A panel is a dense matrix whose rows are whole vectors.
@@ -111,19 +110,10 @@ HWY_INLINE void unpack_rows(Rows<float> to, Rows<const float> from, int64_t rows
 
 /// `rows` and `columns` are those of `from`.
 inline void transpose_rows(Rows<float> to, Rows<const float> from, int64_t rows, int64_t columns) {
-  using Four = float __attribute__((vector_size(16)));
   const int64_t whole_rows = rows / 4 * 4;
   const int64_t whole_columns = columns / 4 * 4;
   const auto transpose_block = [&](int64_t i, int64_t j) HWY_ATTR {
-    std::array<Four, 4> block;
-    for (int k = 0; k < 4; ++k) std::memcpy(&block[k], from[i + k] + j, sizeof(Four));
-    for (int round = 0; round < 2; ++round) {
-      block = {__builtin_shufflevector(block[0], block[2], 0, 4, 1, 5),
-               __builtin_shufflevector(block[0], block[2], 2, 6, 3, 7),
-               __builtin_shufflevector(block[1], block[3], 0, 4, 1, 5),
-               __builtin_shufflevector(block[1], block[3], 2, 6, 3, 7)};
-    }
-    for (int k = 0; k < 4; ++k) std::memcpy(to[j + k] + i, &block[k], sizeof(Four));
+    Square<float, 4>::copy_transposed(to[j] + i, to.stride, from[i] + j, from.stride);
   };
   // Rows that lie far apart compete for a few sets of the cache, so each is finished in one go.
   if (from.stride >= to.stride) {

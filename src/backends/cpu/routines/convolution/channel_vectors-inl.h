@@ -8,6 +8,7 @@
 
 #include "backends/cpu/routines/convolution/call.h"
 #include "backends/cpu/simd/partial-inl.h"
+#include "backends/cpu/simd/square.h"
 
 // Vectors that hold one pixel or one tap of several channels, and the way into them and back.
 
@@ -26,15 +27,12 @@ HWY_INLINE void clear(float* vectors, int64_t first, int64_t end) {
 }
 
 HWY_INLINE void transpose(Line<kLanes>& rows) {
-#pragma GCC unroll 4
-  for (int64_t done = 1; done < kLanes; done *= 2) {
-    const Line<kLanes> old = rows;
-#pragma GCC unroll 8
-    for (int64_t i = 0; i < kLanes / 2; ++i) {
-      rows[i] = hn::ConcatEven(Tag(), old[2 * i + 1], old[2 * i]);
-      rows[i + kLanes / 2] = hn::ConcatOdd(Tag(), old[2 * i + 1], old[2 * i]);
-    }
-  }
+  Square<float, kLanes> square;
+#pragma GCC unroll 16
+  for (int64_t l = 0; l < kLanes; ++l) std::memcpy(&square.rows[l], &rows[l], sizeof(Vector));
+  square.transpose();
+#pragma GCC unroll 16
+  for (int64_t l = 0; l < kLanes; ++l) std::memcpy(&rows[l].raw, &square.rows[l], sizeof(Vector));
 }
 
 /// Vectors as they lie in a tensor: lane l of vector i is at start[i * step + l * lane_step]. One
