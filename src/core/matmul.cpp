@@ -2,7 +2,9 @@
 
 #include "base/element.h"
 #include "core/map.h"
+#include "core/routine.h"
 #include "core/views.h"
+#include "device/routines/linear.h"
 
 namespace naught {
 namespace {
@@ -31,7 +33,21 @@ Tensor readable(const Tensor& x, DType dtype) {
   return x.dtype() == dtype && matrix_form(array_of(x)) ? x : copy(x.detach(), dtype);
 }
 
+bool is_linear(const Tensor& left, const Tensor& right, const Tensor& addend) {
+  const auto is_dense = [](const Tensor& x, int rank) {
+    return x.dtype() == DType::float32 && x.ndim() == rank && x.is_contiguous();
+  };
+  return addend.defined() && is_dense(left, 2) && is_dense(right, 2) && is_dense(addend, 1) &&
+         addend.numel() == right.shape()[1];
+}
+
 Tensor launch_matmul(const Tensor& left, const Tensor& right, const Tensor& addend) {
+  if (is_linear(left, right, addend)) {
+    const ResultForm form{{left.shape()[0], right.shape()[1]}, left.dtype()};
+    if (auto fast = try_routine(routine::Linear(), {form}, {left, right, addend})) {
+      return std::move(fast->front());
+    }
+  }
   Backend& backend = array_of(left).backend();
   check_same_device(backend, array_of(right).backend());
   const DType dtype = backend.multiplies(left.dtype()) ? left.dtype() : computed_as(left.dtype());
@@ -69,6 +85,7 @@ Tensor matrix_transpose(const Tensor& x) { return swapped(x, x.ndim() - 2, x.ndi
 Tensor adjoint(const Tensor& x) { return matrix_transpose(conjugate(x)); }
 
 Tensor product_summed_to(const Tensor& left, const Tensor& right, const Shape& shape) {
+  if (left.ndim() == 2 && right.ndim() == 2) return matrix_product(left, right);
   const auto batch_of = [](const Shape& whole) { return whole.slice(0, whole.rank() - 2); };
   const Shape batch = broadcast_shapes(batch_of(left.shape()), batch_of(right.shape()));
   const AxisSet summed = broadcast_axes(batch_of(shape), batch);

@@ -1,3 +1,4 @@
+#include "device/routines/adam.h"
 #include "base/element.h"
 #include "naught/ops/optimizer.h"
 #include "ops/step.h"
@@ -53,13 +54,16 @@ void adam_step(const Tensors& parameters, const Tensors& moment1, const Tensors&
     w = keep * w - normalized(rate / (1 - p1), m, largest, p2, eps);
   });
   const bool amsgrad = !moment2_max.empty();
+  const routine::Adam settings{learning_rate, beta1, beta2, epsilon,
+                               1 - learning_rate * decoupled_decay};
   const auto adam = [&](Update& update, size_t k) {
     const Tensor& p1 = single(beta1_pow[k], "a beta1_pow");
     const Tensor& p2 = single(beta2_pow[k], "a beta2_pow");
     update.is_lazy = lazy_mode;
+    if (!amsgrad && update.try_kernel(settings, {moment1[k], moment2[k]}, {p1, p2})) return;
     update.run(amsgrad ? kAmsGrad : kPlain,
                {moment1[k], moment2[k], amsgrad ? Operand(moment2_max[k]) : 0, p1, p2,
-                learning_rate, beta1, beta2, epsilon, 1 - learning_rate * decoupled_decay});
+                learning_rate, beta1, beta2, epsilon, settings.keep});
     update.count(kAdvancePowers, {p1, p2, beta1, beta2});
   };
   const Step step{parameters, weight_decay, l1_decay, masters, skip};

@@ -5,6 +5,7 @@
 #include "core/index.h"
 #include "core/map.h"
 #include "core/sparse.h"
+#include "core/write.h"
 #include "naught/autograd.h"
 
 namespace naught {
@@ -61,6 +62,41 @@ void Update::run(const Rule& rule, Operands rest) const {
   for (const Operand& operand : rest) operands.emplace_back(operand);
   const Operands all(operands.data(), operands.size());
   own.is_selected_rows() ? run_on_rows(rule, all, extras) : rule.run(all, extras);
+}
+
+bool Update::try_kernel(const Routine& routine, Operands moments, Operands counters) const {
+  const Array& first = array_of(weight);
+  Backend& backend = first.backend();
+  const SparseRows* sparse = impl_of(gradient).sparse.get();
+  const bool is_plain = !decays() && extras.gradient_scale == 1 && extras.rounded == nullptr &&
+                        extras.skip == nullptr && (sparse == nullptr || is_lazy);
+  if (!is_plain || !backend.offers(routine)) return false;
+
+  SmallVector<const Tensor*, 8> written;
+  written.emplace_back(&weight);
+  for (const Operand& moment : moments) written.emplace_back(&moment.tensor());
+  const auto has_its_shape = [&](const Tensor* x) { return x->shape() == first.shape; };
+  if (!has_its_shape(&gradient) || !std::ranges::all_of(written, has_its_shape)) return false;
+  for (const Operand& counter : counters) written.emplace_back(&counter.tensor());
+
+  const auto suits = [&](const Array* x) {
+    return x->dtype == DType::float32 && &x->backend() == &backend && x->is_contiguous();
+  };
+  SmallVector<const Array*, 8> results;
+  for (const Tensor* x : written) results.emplace_back(&array_of(*x));
+  const std::array inputs{&array_of(sparse != nullptr ? sparse->value : gradient),
+                          sparse != nullptr ? &array_of(sparse->rows) : nullptr};
+  if (!suits(inputs[0]) || !std::ranges::all_of(results, suits)) return false;
+
+  bool done = false;
+  apply(
+      first.shape.product(), inputs[0]->shape.product(), [] { /* The rule will count. */ },
+      [&](NonEmpty proof) {
+        for (const Tensor* x : written) check_write(*x, {});
+        done = backend.try_routine({proof, routine, results, inputs});
+        for (const Array* x : results) x->storage->note_write();
+      });
+  return done;
 }
 
 void Step::for_each(std::initializer_list<State> state,

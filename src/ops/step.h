@@ -32,6 +32,9 @@ struct Update {
   bool decays() const { return extras.l2 != 0 || extras.l1 != 0; }
   /// Runs a rule on the weight, the gradient and `rest`.
   void run(const Rule& rule, Operands rest) const;
+  /// Hands a plain float32 update to the backend's kernel, which also advances the counters.
+  /// Returns false, with nothing changed, if it has none or there are extras.
+  bool try_kernel(const Routine& routine, Operands moments, Operands counters) const;
   /// Runs a rule on counters and the like, unless the step is skipped.
   void count(const Rule& rule, Operands operands) const {
     rule.run(operands, {.skip = extras.skip});

@@ -1,4 +1,4 @@
-"""The CPU's float32 kernels for softmax, norms and attention, against the float64 composites.
+"""The CPU's float32 kernels for layers, losses and Adam, against the float64 composites.
 
 The sizes cross the borders of vectors, bands, tiles and threads, in both directions.
 """
@@ -172,3 +172,36 @@ def test_recurrence(mode, gates, batch, units, order):
         *states,
         order=order,
     )
+
+
+@pytest.mark.parametrize(
+    ("rows", "depth", "columns"),
+    [(1, 5, 1), (11, 17, 10), (23, 130, 70), (200, 300, 33), (20, 700, 100), (70, 600, 250)],
+)
+def test_linear(rows, depth, columns):
+    compare(F.linear, normal(rows, depth), normal(depth, columns), normal(columns))
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize(("height", "width"), [(1, 1), (9, 21), (3000, 70)])
+def test_adam(height, width, sparse):
+    start, pulls = normal(height, width), normal(3, 2 * height, width)
+    ids = RANDOM.integers(0, height, pulls.shape[:2])
+
+    def trained(dtype):
+        table = leaf(start, dtype)
+        optimizer = naught.optimizer.AdamW(0.1, parameters=[table], lazy_mode=True)
+        for rows, pull in zip(ids, pulls, strict=True):
+            found = F.embedding(naught.to_tensor(rows), table, sparse=sparse)
+            found.backward(naught.to_tensor(pull, dtype))
+            optimizer.step()
+            optimizer.clear_grad()
+        return read(table)
+
+    expected, before = trained("float64"), naught.cpu.get_simd_target()
+    try:
+        for target in naught.cpu.simd_targets():
+            naught.cpu.set_simd_target(target)
+            np.testing.assert_allclose(trained("float32"), expected, atol=1e-4)
+    finally:
+        naught.cpu.set_simd_target(before)

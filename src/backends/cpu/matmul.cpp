@@ -5,10 +5,12 @@
 
 #include "backends/cpu/backend.h"
 #include "backends/cpu/library.h"
+#include "backends/cpu/routines/offer.h"
 #include "backends/cpu/simd/product.h"
 #include "backends/cpu/threads.h"
 #include "base/element.h"
 #include "base/fail.h"
+#include "device/routines/linear.h"
 #include "naught/cpu.h"
 
 // The products are cut into tiles for our own threads, and the libraries run each on one thread.
@@ -17,6 +19,9 @@ namespace naught::cpu {
 namespace {
 
 void multiply(const MatmulPlan& plan, const Tile<float>& tile) {
+  for (int64_t i = 0; tile.bias != nullptr && i < tile.rows; ++i) {
+    std::copy_n(tile.bias, tile.columns, tile.result + i * plan.columns);
+  }
   const dnnl_status_t status =
       dnnl_sgemm(plan.left.transposed ? 'T' : 'N', plan.right.transposed ? 'T' : 'N', tile.rows,
                  tile.columns, plan.depth, 1, tile.left, plan.left.leading, tile.right,
@@ -104,16 +109,19 @@ struct Cuts {
   int64_t start(int64_t part) const { return std::min(round_up(size * part / parts, 16), size); }
 };
 
-/// oneDNN is as fast on large operands, and faster on a matrix and a vector.
+/// oneDNN is as fast on large operands, and faster on a matrix and a vector. Its first call makes
+/// megabytes of code, which a small model is spared.
 bool suits_own_kernel(const MatmulPlan& plan) {
   constexpr int64_t kCached = 1 << 16;
   constexpr int64_t kTiny = 1 << 10;
-  return plan.dtype == DType::float64 || plan.rows * plan.depth * plan.columns <= kTiny ||
-         (plan.columns > 1 && plan.depth * plan.columns <= kCached);
+  const int64_t right = plan.depth * plan.columns;
+  const bool is_small = right <= kCached || (plan.rows >= 16 && plan.rows * right <= 128 * kCached);
+  return plan.dtype == DType::float64 || plan.rows * right <= kTiny ||
+         (plan.columns > 1 && is_small);
 }
 
 template <class T, class Function>
-void for_each_tile(const MatmulPlan& plan, const Function& multiply_tile) {
+void for_each_tile(const MatmulPlan& plan, const T* bias, const Function& multiply_tile) {
   constexpr int64_t kNarrowest = 32;
   const int64_t batches = plan.batches.count;
   const int64_t work =
@@ -143,7 +151,7 @@ void for_each_tile(const MatmulPlan& plan, const Function& multiply_tile) {
                plan.batches.offset_at(operand, batch);
       };
       if (tiles == 1) {
-        multiply_tile({at(0), at(1), at(2), plan.rows, plan.columns});
+        multiply_tile({at(0), at(1), at(2), plan.rows, plan.columns, bias});
         continue;
       }
       const int64_t i = task % tiles / across.parts;
@@ -153,10 +161,46 @@ void for_each_tile(const MatmulPlan& plan, const Function& multiply_tile) {
       multiply_tile({at(0) + row * plan.columns + column,
                      at(1) + row * (plan.left.transposed ? 1 : plan.left.leading),
                      at(2) + column * (plan.right.transposed ? plan.right.leading : 1),
-                     down.start(i + 1) - row, across.start(j + 1) - column});
+                     down.start(i + 1) - row, across.start(j + 1) - column,
+                     bias != nullptr ? bias + column : nullptr});
     }
   });
 }
+
+template <class T>
+void multiply_all(const MatmulPlan& plan, const T* bias = nullptr) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (const Multiplier<T> own = suits_own_kernel(plan) ? find_multiplier<T>() : nullptr) {
+      return for_each_tile<T>(plan, bias, [&](const Tile<T>& tile) { own(plan, tile); });
+    }
+  }
+  const InLibrary guard;
+  for_each_tile<T>(plan, bias, [&](const Tile<T>& tile) {
+    const WithoutOpenMp single_threaded;
+    multiply(plan, tile);
+  });
+}
+
+/// Spares a pass that fills the result with the bias, in the cache of only one of the threads.
+bool linear(const RoutinePlan& plan) {
+  const std::array<PlanSource, 3> sources{{{nullptr, plan.results[0]->address().as()},
+                                           {nullptr, plan.inputs[0]->address().as()},
+                                           {nullptr, plan.inputs[1]->address().as()}}};
+  const int64_t depth = plan.inputs[1]->shape[0];
+  const int64_t columns = plan.inputs[1]->shape[1];
+  multiply_all({Plan(plan.proof, {}, sources),
+                DType::float32,
+                plan.inputs[0]->shape[0],
+                columns,
+                depth,
+                {false, depth},
+                {false, columns},
+                /*accumulates=*/true},
+               plan.inputs[2]->address().as<const float>());
+  return true;
+}
+
+const Offer kLinear(typeid(routine::Linear), linear);
 
 }  // namespace
 
@@ -169,21 +213,10 @@ void matmul(const MatmulPlan& plan) {
     const Multiplier<float> own = find_pair_multiplier();
     if (own == nullptr) fail<Error>("the SIMD target was changed during the call");
     return for_each_tile<BFloat16>(
-        plan, [&](const Tile<BFloat16>& tile) { multiply_bfloat16(plan, tile, own); });
+        plan, nullptr, [&](const Tile<BFloat16>& tile) { multiply_bfloat16(plan, tile, own); });
   }
   visit_computed(plan.dtype, [&]<class T>() {
-    if constexpr (std::is_floating_point_v<T>) {
-      if (const Multiplier<T> own = suits_own_kernel(plan) ? find_multiplier<T>() : nullptr) {
-        return for_each_tile<T>(plan, [&](const Tile<T>& tile) { own(plan, tile); });
-      }
-    }
-    if constexpr (!std::is_integral_v<T>) {
-      const InLibrary guard;
-      for_each_tile<T>(plan, [&](const Tile<T>& tile) {
-        const WithoutOpenMp single_threaded;
-        multiply(plan, tile);
-      });
-    }
+    if constexpr (!std::is_integral_v<T>) multiply_all<T>(plan);
   });
 }
 

@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/simd/product.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/each-inl.h"
+#include "backends/cpu/simd/pack-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace naught::cpu::HWY_NAMESPACE {
@@ -50,7 +50,7 @@ struct Panel {
       std::array<hn::Vec<Tag>, kVectors> row;
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) row[v] = load(b, v);
-#pragma GCC unroll 6
+#pragma GCC unroll 8
       for (int i = 0; i < kRows; ++i) {
         const auto factor = hn::Set(d, a[i * left_stride]);
 #pragma GCC unroll 4
@@ -61,13 +61,14 @@ struct Panel {
     }
     const bool adds = accumulates;
     const int64_t stride = result_stride;
+    const T* first = bias;
     T* out = result;
-#pragma GCC unroll 6
+#pragma GCC unroll 8
     for (int i = 0; i < kRows; ++i, out += stride) {
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) {
-        const auto sum =
-            adds ? hn::Add(sums[i * kVectors + v], load(out, v)) : sums[i * kVectors + v];
+        auto sum = sums[i * kVectors + v];
+        if (adds) sum = hn::Add(sum, load(first != nullptr ? first : out, v));
         v + 1 < kVectors ? hn::StoreU(sum, d, out + v * kLanes)
                          : hn::BlendedStore(sum, last, d, out + v * kLanes);
       }
@@ -81,34 +82,33 @@ struct Panel {
     if constexpr (kVectors > 1) {
       if (columns <= (kVectors - 1) * kLanes) return multiply<kVectors - 1>(rows);
     }
+    // With fewer than eight sums, each would wait for its own last product.
+    if constexpr (kVectors == 1) {
+      for (; rows >= 8; rows -= 8) multiply_rows<8, kVectors>();
+    }
     for (; rows >= 6 && rows != 8; rows -= 6) multiply_rows<6, kVectors>();
     for (; rows >= 4; rows -= 4) multiply_rows<4, kVectors>();
-    for (; rows > 0; --rows) multiply_rows<1, kVectors>();
+    if (rows >= 2) multiply_rows<2, kVectors>();
+    if (rows % 2 == 1) multiply_rows<1, kVectors>();
   }
 
   /// Copies the panel, whose columns are contiguous, to rows in `packed`.
   void pack_transposed(T* packed) {
-    const hn::Full128<T> d;
-    constexpr int kSide = hn::MaxLanes(d);
-    const int64_t whole_columns = columns / kSide * kSide;
-    const int64_t whole_depth = depth / kSide * kSide;
-    for (int64_t j = 0; j < whole_columns; j += kSide) {
-      for (int64_t k = 0; k < whole_depth; k += kSide) {
-        std::array<hn::Vec<decltype(d)>, kSide> block;
-        for (int i = 0; i < kSide; ++i) block[i] = hn::LoadU(d, right + (j + i) * right_stride + k);
-        for (int round = 1; round < kSide; round *= 2) {
-          const auto old = block;
-          for (int i = 0; i < kSide / 2; ++i) {
-            block[2 * i] = hn::InterleaveLower(d, old[i], old[i + kSide / 2]);
-            block[2 * i + 1] = hn::InterleaveUpper(d, old[i], old[i + kSide / 2]);
-          }
+    using Line = Pack<T, kLanes>;
+    for (int64_t j = 0; j < columns; j += kLanes) {
+      // Spare lanes repeat the last column.
+      const int64_t last = std::min(kLanes, columns - j) - 1;
+      for (int64_t k = 0; k < depth; k += kLanes) {
+        const auto inside = hn::FirstN(Tag(), depth - k);
+        const T* corner = right + j * right_stride + k;
+        Tile<Line> square;
+#pragma GCC unroll 16
+        for (int64_t i = 0; i < kLanes; ++i) {
+          square[i] = hn::MaskedLoad(inside, Tag(), corner + std::min(i, last) * right_stride).raw;
         }
-        for (int i = 0; i < kSide; ++i) hn::Store(block[i], d, packed + (k + i) * kWidth + j);
-      }
-    }
-    for (int64_t j = whole_depth < depth ? 0 : whole_columns; j < columns; ++j) {
-      for (int64_t k = j < whole_columns ? whole_depth : 0; k < depth; ++k) {
-        packed[k * kWidth + j] = right[j * right_stride + k];
+        transpose<Line>(square);
+#pragma GCC unroll 16
+        for (int64_t i = 0; i < kLanes; ++i) store_pack(packed + (k + i) * kWidth + j, square[i]);
       }
     }
     right = packed;
@@ -138,11 +138,13 @@ struct Panel {
   int64_t depth;
   int64_t columns;
   bool accumulates;
+  /// Takes the place of what the result holds.
+  const T* bias;
 };
 
 /// The product of a tile, over the inner positions from `first` to `last`.
 template <class T, bool kPairs>
-void multiply_block(const MatmulPlan& plan, const Tile<T>& tile, int64_t first, int64_t last) {
+void multiply_block(const MatmulPlan& plan, const cpu::Tile<T>& tile, int64_t first, int64_t last) {
   constexpr int64_t kWidth = Panel<T, kPairs>::kWidth;
   constexpr int64_t kRowsWorthPacking = 24;
   alignas(64) std::array<T, kPanelDepth * kWidth> packed;
@@ -160,7 +162,8 @@ void multiply_block(const MatmulPlan& plan, const Tile<T>& tile, int64_t first, 
           .right_stride = b.leading,
           .depth = std::min(kPanelDepth, last - k),
           .columns = std::min(kWidth, tile.columns - j),
-          .accumulates = plan.accumulates || k > 0};
+          .accumulates = plan.accumulates || k > 0,
+          .bias = tile.bias != nullptr && k == 0 ? tile.bias + j : nullptr};
       if (b.transposed) {
         panel.pack_transposed(packed.data());
       } else if (b.leading > kWidth && tile.rows >= kRowsWorthPacking) {
@@ -173,14 +176,17 @@ void multiply_block(const MatmulPlan& plan, const Tile<T>& tile, int64_t first, 
 
 /// In blocks of the left operand that stay in the L2 cache.
 template <class T, bool kPairs = false>
-void multiply(const MatmulPlan& plan, const Tile<T>& tile) {
+void multiply(const MatmulPlan& plan, const cpu::Tile<T>& tile) {
   constexpr int64_t kBlockDepth = 2 * kPanelDepth;
   constexpr int64_t kBlockRows = 192;
   for (int64_t k = 0; k < plan.depth; k += kBlockDepth) {
     for (int64_t i = 0; i < tile.rows; i += kBlockRows) {
-      const Tile<T> block{tile.result + i * plan.columns,
-                          tile.left + (plan.left.transposed ? i : i * plan.left.leading),
-                          tile.right, std::min(kBlockRows, tile.rows - i), tile.columns};
+      const cpu::Tile<T> block{tile.result + i * plan.columns,
+                               tile.left + (plan.left.transposed ? i : i * plan.left.leading),
+                               tile.right,
+                               std::min(kBlockRows, tile.rows - i),
+                               tile.columns,
+                               tile.bias};
       multiply_block<T, kPairs>(plan, block, k, std::min(k + kBlockDepth, plan.depth));
     }
   }

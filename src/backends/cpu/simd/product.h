@@ -12,6 +12,8 @@ struct Tile {
   const T* right;
   int64_t rows;
   int64_t columns;
+  /// If there is one, each row of the result starts as this.
+  const T* bias = nullptr;
 };
 
 template <class T>
