@@ -56,5 +56,6 @@
 #include "naught/ops/unique.h"
 #include "naught/ops/warping.h"
 #include "naught/print.h"
+#include "naught/safetensors.h"
 #include "naught/selected_rows.h"
 #include "naught/tensor.h"

@@ -16,6 +16,7 @@ void bind_autograd(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_distributed(nb::module_& module);
+void bind_files(nb::module_& module);
 void bind_graphs(nb::module_& module);
 void bind_recorder(nb::module_& module);
 void bind_auto_cast(nb::module_& module);

@@ -10,7 +10,6 @@
 #include "base/fail.h"
 #include "bindings.h"
 #include "graph/interpreter.h"
-#include "io/files.h"
 #include "io/saved_model.h"
 
 // Running graphs, and their files.
@@ -73,9 +72,6 @@ void bind_models(nb::module_& module) {
         }
         io::write_model(path, model);
       });
-  module.def("write_atomically", [](const std::filesystem::path& path, const nb::bytes& content) {
-    io::write_atomically(path, std::array{std::string_view(content.c_str(), content.size())});
-  });
 }
 
 }  // namespace

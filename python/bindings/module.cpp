@@ -80,6 +80,7 @@ NB_MODULE(_C, module) {
   bind_arrays(module);
   bind_devices(module);
   bind_distributed(module);
+  bind_files(module);
   bind_graphs(module);
   bind_recorder(module);
   bind_auto_cast(module);

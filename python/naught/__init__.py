@@ -16,6 +16,7 @@ from naught import (
     io,
     jit,
     linalg,
+    metric,
     nn,
     optimizer,
     regularizer,
@@ -37,6 +38,7 @@ from naught._C import (
     to_tensor,
 )
 from naught._C import __version__ as __version__
+from naught._checkpoints import load, save
 from naught._dtypes import (
     finfo,
     get_default_dtype,
@@ -178,7 +180,9 @@ __all__ = [
     "is_tensor",
     "jit",
     "linalg",
+    "load",
     "median",
+    "metric",
     "nan",
     "newaxis",
     "nn",
@@ -187,6 +191,7 @@ __all__ = [
     "optimizer",
     "pi",
     "regularizer",
+    "save",
     "seed",
     "serialization",
     "set_cuda_rng_state",

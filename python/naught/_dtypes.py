@@ -25,6 +25,11 @@ def _dtype_of(x: Tensor, caller: str) -> _C.dtype:
     return x.dtype
 
 
+def has_dtype_for(array: Any) -> bool:
+    """Whether a NumPy array can become a tensor. uint16 carries bfloat16."""
+    return array.dtype.kind in "bi" or array.dtype.char in "BHefdFD"
+
+
 def is_integer(x: Tensor) -> bool:
     """Whether x has an integer dtype; bool is not one."""
     return _dtype_of(x, "is_integer") in _INTEGERS

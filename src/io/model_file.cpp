@@ -3,9 +3,10 @@
 #include <charconv>
 
 #include "core/map.h"
+#include "io/files.h"
 #include "io/graph_json.h"
-#include "io/safetensors.h"
 #include "io/saved_model.h"
+#include "naught/safetensors.h"
 
 // A model's file is a safetensors file of its weights, with the graph in the metadata.
 
@@ -25,7 +26,7 @@ std::filesystem::path file_of(std::filesystem::path prefix) {
 /// Of the graph's text, then of each tensor's bytes in the order of their names.
 std::string checksum(const TensorFile& content) {
   uLong sum = 0;
-  const auto add = [&](std::string_view bytes) {
+  const auto add = [&](std::span<const char> bytes) {
     // A null pointer would start the sum again.
     if (!bytes.empty()) {
       sum = crc32_z(sum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
@@ -102,12 +103,12 @@ void write_model(const std::filesystem::path& prefix, const SavedModel& model) {
                       {"version", std::to_string(kVersion)},
                       {"graph", json.dump()}};
   content.metadata["crc32"] = checksum(content);
-  write_safetensors(file_of(prefix), content);
+  save_safetensors(file_of(prefix), content);
 }
 
 SavedModel read_model(const std::filesystem::path& prefix, Place place) {
   const std::filesystem::path path = file_of(prefix);
-  TensorFile content = read_safetensors(path);
+  TensorFile content = load_safetensors(path);
   if (content.metadata["format"] != kFormat) {
     fail<ValueError>("'{}' is not a model that jit.save wrote", path.string());
   }

@@ -1,7 +1,10 @@
-#include "io/safetensors.h"
+#include "naught/safetensors.h"
+
+#include <fmt/ranges.h>
 
 #include <bit>
 
+#include "core/map.h"
 #include "core/tensor_impl.h"
 #include "io/files.h"
 #include "io/json.h"
@@ -9,8 +12,10 @@
 // The file is the length of a JSON header in 8 bytes, that header, and the tensors' bytes with no
 // gap between them.
 
-namespace naught::io {
+namespace naught {
 namespace {
+
+using io::Json;
 
 static_assert(std::endian::native == std::endian::little, "so is the format");
 
@@ -19,6 +24,12 @@ constexpr std::array<std::string_view, kDTypeCount - 1> kDTypeNames{
 constexpr int64_t kLengthBytes = 8;
 constexpr uint64_t kLongestHeader = 100'000'000;  // The format's own limit.
 constexpr const char* kMetadata = "__metadata__";
+
+/// It does not mean that the file is damaged.
+struct UnknownDType {
+  std::string tensor;
+  std::string dtype;
+};
 
 struct Entry {
   std::string name;
@@ -30,12 +41,12 @@ struct Entry {
 Entry read_entry(const std::string& name, const Json& json, int64_t data_bytes) {
   const auto& dtype = json.at("dtype").get_ref<const std::string&>();
   const auto* found = std::ranges::find(kDTypeNames, dtype);
-  if (found == kDTypeNames.end()) fail<ValueError>("'{}' has the unknown dtype {}", name, dtype);
+  if (found == kDTypeNames.end()) throw UnknownDType{name, dtype};
   const Json& offsets = json.at("data_offsets");
   Entry entry{name,
               static_cast<DType>(found - kDTypeNames.begin()),
-              read_shape(json.at("shape"), 0),
-              {read_integer(offsets.at(0), 0), read_integer(offsets.at(1), 0)}};
+              io::read_shape(json.at("shape"), 0),
+              {io::read_integer(offsets.at(0), 0), io::read_integer(offsets.at(1), 0)}};
   if (entry.range.second > data_bytes) {
     fail<ValueError>("it ends before the data of '{}' does", name);
   }
@@ -48,28 +59,35 @@ Entry read_entry(const std::string& name, const Json& json, int64_t data_bytes) 
   return entry;
 }
 
-TensorFile read_content(InputFile& file) {
-  uint64_t length = 0;
+std::string read_header(const io::InputFile& file) {
   if (file.size() < kLengthBytes) fail<ValueError>("it has only {} bytes", file.size());
-  file.read(&length, 0, kLengthBytes);
+  std::array<char, kLengthBytes> bytes{};
+  file.read({0, bytes});
+  const auto length = std::bit_cast<uint64_t>(bytes);
   if (length > std::min<uint64_t>(kLongestHeader, file.size() - kLengthBytes)) {
     fail<ValueError>("it is cut short, or is not a safetensors file");
   }
   std::string text(length, ' ');
-  file.read(text.data(), kLengthBytes, std::ssize(text));
+  file.read({kLengthBytes, text});
+  return text;
+}
+
+TensorFile read_content(const io::InputFile& file) {
+  const std::string text = read_header(file);
   const Json header = Json::parse(text);
   const int64_t start = kLengthBytes + std::ssize(text);
 
   TensorFile content;
   std::vector<Entry> entries;
   for (const auto& [name, json] : header.get_ref<const Json::object_t&>()) {
-    if (name == kMetadata) {
-      json.get_to(content.metadata);
-    } else {
+    if (name != kMetadata) {
       entries.push_back(read_entry(name, json, file.size() - start));
+    } else if (!json.is_null()) {
+      json.get_to(content.metadata);
     }
   }
   std::ranges::sort(entries, {}, &Entry::range);
+  std::vector<io::InputFile::Range> ranges;
   int64_t end = 0;
   for (const auto& [name, dtype, shape, range] : entries) {
     if (range.first != end) {
@@ -77,51 +95,63 @@ TensorFile read_content(InputFile& file) {
     }
     end = range.second;
     const Tensor& tensor = content.tensors[name] = make_tensor(backend_for({}), shape, dtype);
-    file.read(tensor.data(), start + range.first, end - range.first);
+    ranges.push_back({start + range.first, io::bytes_of(tensor)});
   }
   if (start + end != file.size()) fail<ValueError>("it goes on after its last tensor");
+  file.read(ranges);
+  for (const auto& [name, tensor] : content.tensors) {
+    if (tensor.dtype() != DType::boolean) continue;
+    for (char& byte : io::bytes_of(tensor)) byte = byte != 0 ? 1 : 0;  // Kernels count on it.
+  }
   return content;
 }
 
 }  // namespace
 
-std::string_view bytes_of(const Tensor& tensor) {
-  return {static_cast<const char*>(tensor.data()),
-          static_cast<size_t>(tensor.numel() * size_of(tensor.dtype()))};
-}
-
-void write_safetensors(const std::filesystem::path& path, const TensorFile& content) {
-  // The widest elements go first, so that each tensor is aligned for readers that map the file.
-  std::vector<std::pair<std::string, Tensor>> tensors(content.tensors.begin(),
-                                                      content.tensors.end());
-  std::ranges::stable_sort(tensors, std::greater(),
-                           [](const auto& each) { return size_of(each.second.dtype()); });
-  Json header{{kMetadata, content.metadata}};
-  std::vector<std::string_view> pieces(2);
-  size_t end = 0;
-  for (const auto& [name, tensor] : tensors) {
+void save_safetensors(const std::filesystem::path& path, const TensorFile& content) {
+  std::vector<std::pair<std::string, Tensor>> tensors;
+  for (const auto& [name, tensor] : content.tensors) {
+    if (tensor.is_selected_rows())
+      fail<TypeError>("safetensors cannot hold the SelectedRows '{}'", name);
     if (tensor.dtype() == DType::complex128 || name == kMetadata) {
       fail<ValueError>("safetensors cannot hold a {} tensor named '{}'", tensor.dtype(), name);
     }
-    const size_t start = std::exchange(end, end + pieces.emplace_back(bytes_of(tensor)).size());
+    tensors.emplace_back(name, tensor.detach());
+  }
+  // The widest elements go first, so that each tensor is aligned for readers that map the file.
+  std::ranges::stable_sort(tensors, std::greater(),
+                           [](const auto& each) { return size_of(each.second.dtype()); });
+  Json header = Json::object();
+  if (!content.metadata.empty()) header[kMetadata] = content.metadata;
+  int64_t end = 0;
+  for (const auto& [name, tensor] : tensors) {
+    const int64_t start = std::exchange(end, end + tensor.numel() * size_of(tensor.dtype()));
     header[name] = {{"dtype", kDTypeNames[static_cast<size_t>(tensor.dtype())]},
-                    {"shape", to_json(tensor.shape())},
+                    {"shape", io::to_json(tensor.shape())},
                     {"data_offsets", {start, end}}};
   }
   std::string text = header.dump();
   text.resize(round_up(std::ssize(text), kLengthBytes), ' ');
-  const uint64_t length = text.size();
-  if (length > kLongestHeader) {
-    fail<ValueError>("a header of {} bytes is more than safetensors allows", length);
+  if (text.size() > kLongestHeader) {
+    fail<ValueError>("a header of {} bytes is more than safetensors allows", text.size());
   }
-  pieces[0] = {reinterpret_cast<const char*>(&length), kLengthBytes};
-  pieces[1] = text;
-  write_atomically(path, pieces);
+
+  io::OutputFile file(path);
+  file.write(std::bit_cast<std::array<char, kLengthBytes>>(uint64_t{text.size()}));
+  file.write(text);
+  for (const auto& [name, tensor] : tensors) {
+    const Tensor host = tensor.to({});
+    file.write(io::bytes_of(host.is_contiguous() ? host : copy(host, host.dtype())));
+  }
+  file.commit();
 }
 
-TensorFile read_safetensors(const std::filesystem::path& path) {
-  InputFile file(path);
-  return reading(path, [&] { return read_content(file); });
+TensorFile load_safetensors(const std::filesystem::path& path) try {
+  const io::InputFile file(path);
+  return io::reading(path, [&] { return read_content(file); });
+} catch (const UnknownDType& unknown) {
+  fail<ValueError>("'{}' holds '{}' as {}, a dtype that naught lacks; it reads {}", path.string(),
+                   unknown.tensor, unknown.dtype, fmt::format("{}", fmt::join(kDTypeNames, ", ")));
 }
 
-}  // namespace naught::io
+}  // namespace naught

@@ -1,5 +1,6 @@
 """Datasets, samplers, and the DataLoader that makes batches of them."""
 
+from naught.io.dataloader import DataLoader, get_worker_info
 from naught.io.dataset import (
     ChainDataset,
     ComposeDataset,
@@ -25,6 +26,7 @@ __all__ = [
     "ChainDataset",
     "ComposeDataset",
     "ConcatDataset",
+    "DataLoader",
     "Dataset",
     "DistributedBatchSampler",
     "IterableDataset",
@@ -35,5 +37,6 @@ __all__ = [
     "SubsetRandomSampler",
     "TensorDataset",
     "WeightedRandomSampler",
+    "get_worker_info",
     "random_split",
 ]

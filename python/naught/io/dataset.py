@@ -24,8 +24,8 @@ class Dataset(Generic[Sample]):
         raise NotImplementedError(f"{type(self).__name__} must define __len__")
 
 
-class _Unsized(TypeError, RuntimeError):
-    """Paddle raises the second. `list(dataset)` asks for a length, and forgives only the first."""
+class Unsized(TypeError, RuntimeError, ValueError):
+    """`list(stream)` asks for a length, and forgives only the first. Paddle raises the others."""
 
 
 class IterableDataset(Dataset[Sample]):
@@ -36,10 +36,10 @@ class IterableDataset(Dataset[Sample]):
         raise NotImplementedError(f"{type(self).__name__} must define __iter__")
 
     def __getitem__(self, idx: int) -> Sample:
-        raise _Unsized(f"{type(self).__name__} is an IterableDataset, which has no indices")
+        raise Unsized(f"{type(self).__name__} is an IterableDataset, which has no indices")
 
     def __len__(self) -> int:
-        raise _Unsized(f"{type(self).__name__} is an IterableDataset, which has no length")
+        raise Unsized(f"{type(self).__name__} is an IterableDataset, which has no length")
 
 
 def _parts(owner: object, datasets: Iterable[Any], streams: bool) -> list[Any]:

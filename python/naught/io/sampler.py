@@ -69,7 +69,7 @@ class RandomSampler(Sampler[int]):
         import numpy as np
 
         drawn = np.random.choice(len(self.data_source), self.num_samples, self.replacement)
-        return iter(drawn.tolist())
+        return iter(cast(list[int], drawn.tolist()))
 
     def __len__(self) -> int:
         return self.num_samples

@@ -75,7 +75,7 @@ class Executor:
     def run(
         self,
         program: Program | None = None,
-        feed: Mapping[str, Any] | None = None,
+        feed: Mapping[str, Any] | list[Mapping[str, Any]] | None = None,
         fetch_list: Any = None,
         feed_var_name: str = "feed",
         fetch_var_name: str = "fetch",
@@ -97,6 +97,8 @@ class Executor:
         if self._is_closed:
             raise RuntimeError("Executor.run: the executor is closed")
         program = default_main_program() if program is None else program
+        if isinstance(feed, list) and len(feed) == 1:  # A DataLoader gives a dict for each device.
+            feed = feed[0]
         if not isinstance(program, Program) or not isinstance(feed, Mapping | None):
             raise TypeError("Executor.run: program must be a Program, and feed a dict")
         is_list = isinstance(fetch_list, list | tuple)

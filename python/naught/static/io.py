@@ -31,7 +31,7 @@ def save(program: Program, model_path: Path, protocol: int = 4, **configs: Any) 
     optimizers' state, if there is any, with ".pdopt"."""
     refuse_options("static.save", configs)
     for mode, path in _files(model_path).items():
-        arrays = {name: tensor.numpy() for name, tensor in program.state_dict(mode).items()}
+        arrays = {name: _pickles.array_of(each) for name, each in program.state_dict(mode).items()}
         if arrays or mode == "param":
             _pickles.write(path, arrays, protocol)
 
