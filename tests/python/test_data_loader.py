@@ -1,6 +1,5 @@
 """DataLoader: its batches, and its workers' lives and deaths."""
 
-import ast
 import gc
 import itertools
 import multiprocessing
@@ -9,7 +8,6 @@ import random
 import signal
 import threading
 import time
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -63,8 +61,6 @@ def plain(batch):
     """Either library's batch, in a form that == compares."""
     if hasattr(batch, "stop_gradient"):
         return batch.numpy().dtype.name, list(batch.shape), batch.numpy().tolist()
-    if isinstance(batch, np.generic):
-        return repr(batch)
     if isinstance(batch, dict):
         return {key: plain(each) for key, each in batch.items()}
     return [plain(each) for each in batch] if isinstance(batch, list) else batch
@@ -99,32 +95,34 @@ LOADERS = {
 }
 
 
-def batches_in(library, name, workers):
+def batches_in(library, name, workers=0):
     np.random.seed(1)
     random.seed(1)
     dataset, options = LOADERS[name](library)
-    if library is not naught and name not in ("shuffled", "noisy", "stream", "whole stream"):
-        workers = 0  # They would change nothing, and Paddle's crash on a TensorDataset.
     return [plain(x) for x in library.io.DataLoader(dataset, num_workers=workers, **options)]
 
 
-@pytest.fixture(scope="module")
-def paddles_batches():
-    """From another process, since Paddle's loader leaves threads and a handler of SIGCHLD."""
-    if find_spec("paddle") is None:
-        pytest.skip("Paddle is not installed")
-    output = run_python("""
-        import paddle
-        from test_data_loader import LOADERS, batches_in
-        print({(name, n): batches_in(paddle, name, n) for name in LOADERS for n in (0, 2)})
-    """)
-    return ast.literal_eval(output.splitlines()[-1])
-
-
-@with_and_without_workers
 @pytest.mark.parametrize("name", LOADERS)
-def test_batches_are_paddles(paddles_batches, name, workers):
-    assert batches_in(naught, name, workers) == paddles_batches[name, workers]
+def test_batches_are_paddles(name):
+    assert batches_in(naught, name) == batches_in(pytest.importorskip("paddle"), name)
+
+
+@pytest.mark.parametrize(
+    "name", sorted(LOADERS.keys() - {"shuffled", "noisy", "stream", "whole stream"})
+)
+def test_workers_change_no_batch(name):
+    assert batches_in(naught, name, 2) == batches_in(naught, name)
+
+
+def test_workers_shuffle_draw_and_take_turns_as_paddles_do():
+    # As Paddle 3.3.1 gave them. Its workers are not run here, because they sometimes hang.
+    assert [x[1][2] for x in batches_in(naught, "shuffled", 2)] == [[5, 2], [6, 3], [1, 0], [4]]
+    draws = [(x[0][2][0][0], x[1][2][0]) for x in batches_in(naught, "noisy", 2)]
+    expected = [(0.78092, 0.44959), (0.49401, 0.58588), (0.28197, 0.32095), (0.46568, 0.32063)]
+    np.testing.assert_allclose(draws, expected, atol=1e-5)
+    turns = [[[0], [2]], [[1], [3]], [[4], [6]], [[5], [7]], [[8]]]
+    assert [x[2] for x in batches_in(naught, "stream", 2)] == turns
+    assert [x[2] for x in batches_in(naught, "whole stream", 2)] == turns[:-1]
 
 
 def test_workers_draw_differently_from_one_another_and_in_each_pass():
