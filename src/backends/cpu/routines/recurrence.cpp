@@ -304,10 +304,12 @@ void pack_backward(const Strips& to, Rows<const float> weight, int64_t units) {
   });
 }
 
+using ByCell = std::array<void (*)(const RoutinePlan&, const Walk&, const Strips&, int64_t), 4>;
+
 bool recurrence_forward(const RoutinePlan& plan) {
   const Walk walk(plan.settings<Recurrence>(), *plan.inputs[0], *plan.inputs[1], plan.inputs[3]);
-  const std::array by_cell{&run_forward<Recurrence::kTanh>, &run_forward<Recurrence::kRelu>,
-                           &run_forward<Recurrence::kGru>, &run_forward<Recurrence::kLstm>};
+  const ByCell by_cell{&run_forward<Recurrence::kTanh>, &run_forward<Recurrence::kRelu>,
+                       &run_forward<Recurrence::kGru>, &run_forward<Recurrence::kLstm>};
   walk.over_runs([&](int64_t begin, int64_t end) {
     const Strips weight(walk.units, walk.settings.gates() * round_up(walk.units, kLanes));
     pack_forward(weight, {floats_in(plan.inputs[1]), walk.units}, walk.units);
@@ -321,8 +323,8 @@ bool recurrence_forward(const RoutinePlan& plan) {
 bool recurrence_backward(const RoutinePlan& plan) {
   const Walk walk(plan.settings<routine::RecurrenceGradient>().forward, *plan.inputs[0],
                   *plan.inputs[1], plan.inputs[3]);
-  const std::array by_cell{&run_backward<Recurrence::kTanh>, &run_backward<Recurrence::kRelu>,
-                           &run_backward<Recurrence::kGru>, &run_backward<Recurrence::kLstm>};
+  const ByCell by_cell{&run_backward<Recurrence::kTanh>, &run_backward<Recurrence::kRelu>,
+                       &run_backward<Recurrence::kGru>, &run_backward<Recurrence::kLstm>};
   walk.over_runs([&](int64_t begin, int64_t end) {
     const Strips weight(walk.settings.gates() * walk.units, walk.units);
     pack_backward(weight, {floats_in(plan.inputs[1]), walk.units}, walk.units);
