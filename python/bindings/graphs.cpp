@@ -41,6 +41,7 @@ void bind_models(nb::module_& module) {
 
   nb::class_<SavedModel>(module, "SavedModel")
       .def_prop_ro("executable", [](const SavedModel& self) { return self.executable; })
+      .def("__deepcopy__", [](const SavedModel& self, nb::handle /*memo*/) { return self; })
       .def_ro("structure", &SavedModel::structure)
       .def_prop_ro(
           "result_count",

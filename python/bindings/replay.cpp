@@ -38,14 +38,18 @@ nb::bytes signature(const std::vector<Tensor>& tensors) {
 }
 
 /// `entry` is a tuple of a dict, a list or a cell; a key, or None for its length or its contents;
-/// and what was there.
+/// and what was there. For any other state it has a function that reads it, and None.
 bool is_unchanged(nb::handle entry) {
   PyObject* container = PyTuple_GET_ITEM(entry.ptr(), 0);
   PyObject* key = PyTuple_GET_ITEM(entry.ptr(), 1);
   PyObject* old = PyTuple_GET_ITEM(entry.ptr(), 2);
   PyObject* now = nullptr;
+  nb::object read;
   if (PyCell_Check(container)) {
     now = PyCell_GET(container);
+  } else if (!PyDict_Check(container) && !PyList_Check(container)) {
+    read = nb::handle(container)();
+    now = read.ptr();
   } else if (key == Py_None) {
     const Py_ssize_t length =
         PyDict_Check(container) ? PyDict_GET_SIZE(container) : PyList_GET_SIZE(container);

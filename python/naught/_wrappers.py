@@ -89,7 +89,9 @@ def assign(x: Any, output: Tensor | None = None) -> Tensor:
 
     `output` receives the copy. If it has no history, it takes the shape and dtype of x too.
     """
-    if not _holds_tensor(x):
+    # NumPy would fix the sizes that a graph leaves dynamic.
+    is_sizes = isinstance(x, list | tuple) and {each.__class__ for each in x} == {int}
+    if not is_sizes and not _holds_tensor(x):
         import numpy as np
 
         x = np.atleast_1d(x) if np.isscalar(x) else np.asarray(x)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from naught import _C
 from naught._C import Tensor
-from naught._tracing.structure import Structure, Substitution, flatten, rebuild
+from naught._tracing.structure import Structure, Substitution, flatten, others_in, rebuild
 from naught._tracing.symbol import Symbol, is_symbol
 from naught._tracing.tracer import Tracer, origin, tracing
 from naught._tracing.watch import Snapshot
@@ -58,7 +58,7 @@ class RunningTracer(Tracer):
         return self.failure is None
 
     def capture(self, tensor: Tensor) -> int:
-        if not self.journal.is_older(tensor):
+        if not self.journal.is_older(tensor) and not self.recorder.has_captured(tensor):
             self.refuse("a tensor that the function made by other means than operators")
         return super().capture(tensor)
 
@@ -130,12 +130,13 @@ def trace_call(
 ) -> tuple[Any, Trace | str]:
     """Calls `function(*args, **kwargs)`, among which are `tensors`, with the declared `shapes`.
     Returns its result, and its trace or the reason why there is none."""
-    snapshot = Snapshot([function, *_other_objects(flatten(arguments, []))])
+    snapshot = Snapshot([function, *others_in(flatten(arguments, []))])
     tracer = RunningTracer(fuses)
     with tracer.journal:
         outputs, data, structure = _run(tracer, function, arguments, tensors, shapes)
-        if tracer.failure is None and snapshot.has_layer_changed():
-            tracer.failure = "it changes an attribute of a layer or an optimizer"
+        tracer.failure = tracer.failure or snapshot.unrepeatable_change()
+        if any(type(each) is Tensor and snapshot.names & vars(each).keys() for each in tensors):
+            tracer.failure = tracer.failure or "it uses an attribute that was added to an argument"
         if tracer.failure is None and tracer.has_leaked():
             tracer.failure = "it keeps a tensor or a size, other than by returning it"
         if tracer.failure is not None:
@@ -180,13 +181,3 @@ def _untraced(tracer: Tracer, leaf: Any) -> Any:
     if is_symbol(leaf):
         return leaf.value
     return _C.rewrap(leaf, type(leaf)) if tracer.tracks(leaf) else leaf
-
-
-def _other_objects(structure: Structure) -> list[Any]:
-    """The arguments that are neither tensors nor containers."""
-    if structure is None:
-        return []
-    _, own, children = structure
-    if children is None:
-        return [getattr(own, "value", None)]
-    return [each for child in children for each in _other_objects(child)]

@@ -70,6 +70,15 @@ def rebuild(structure: Structure, leaves: Iterator[Any]) -> Any:
     return _assemble(kind, own, [rebuild(child, leaves) for child in children])
 
 
+def others_in(structure: Structure) -> list[Any]:
+    """What is neither a leaf nor a container."""
+    if structure is LEAF:
+        return []
+    if structure[2] is None:
+        return [rebuild(structure, iter(()))]
+    return [each for child in structure[2] for each in others_in(child)]
+
+
 def _assemble(kind: type, keys: Any, items: list[Any]) -> Any:
     if keys is None:
         return getattr(kind, "_make", kind)(items)
@@ -86,6 +95,20 @@ def with_tensors(value: Any) -> Any:
     arrays: list[Any] = []
     structure = flatten(value, arrays, numpy.ndarray) if numpy else None
     return rebuild(structure, map(to_tensor, arrays)) if arrays else value
+
+
+def in_order_of_keys(value: Any) -> Any:
+    """Nested arguments with each dict sorted, which is how a model numbers its inputs."""
+    if (container := items_of(value)) is None:
+        return value
+    keys, items = container[0], list(map(in_order_of_keys, container[1]))
+    if isinstance(value, dict):
+        return dict(sorted(zip(keys, items, strict=True), key=lambda pair: _rank(pair[0])))
+    return _assemble(type(value), keys, items)
+
+
+def _rank(key: Any) -> tuple[bool, Any]:
+    return (False, key) if isinstance(key, int) else (True, str(key))
 
 
 def to_text(structure: Structure) -> str:

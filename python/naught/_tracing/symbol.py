@@ -54,6 +54,15 @@ class Symbol:
     def __divmod__(self, other: Any) -> Any:
         return _calculate("floordiv", self, other), _calculate("mod", self, other)
 
+    def __rdivmod__(self, other: Any) -> Any:
+        return _calculate("floordiv", other, self), _calculate("mod", other, self)
+
+    def __rlshift__(self, other: Any) -> Any:
+        return other << self.read()
+
+    def __rrshift__(self, other: Any) -> Any:
+        return other >> self.read()
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         import numpy as np
 

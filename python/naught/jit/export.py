@@ -9,8 +9,16 @@ from typing import Any, TypeAlias
 
 from naught import _C
 from naught._C import Tensor
-from naught._tracing.structure import flatten, from_text, rebuild, to_text, with_tensors
-from naught._tracing.tracer import Tracer, tracing
+from naught._tracing.structure import (
+    flatten,
+    from_text,
+    in_order_of_keys,
+    others_in,
+    rebuild,
+    to_text,
+    with_tensors,
+)
+from naught._tracing.tracer import Tracer, origin, tracing
 from naught.autograd.grad_mode import enable_grad
 from naught.jit.static_function import StaticFunction
 from naught.nn.layer import Layer
@@ -27,24 +35,26 @@ def refuse_options(caller: str, options: Mapping[str, Any]) -> None:
 
 @contextmanager
 def _evaluating(owner: Layer | None, tracer: Tracer) -> Iterator[None]:
-    """Puts the layers in their mode for evaluation, and takes back the variables that they keep."""
+    """Puts the layers in their mode for evaluation, and takes back what they keep meanwhile."""
+    from naught._tracing.watch import Snapshot
+
     layers = [] if owner is None else owner.sublayers(include_self=True)
+    snapshot = Snapshot(layers)
     before = [(layer, dict(vars(layer))) for layer in layers]
-    state = []
     try:
         for layer in layers:
             layer.training = False
         yield
+        state = [
+            name
+            for layer, attributes in before
+            for name, old in attributes.items()
+            if tracer.tracks(vars(layer).get(name))
+            and isinstance(old, Tensor)
+            and tracer.recorder.has_captured(old)
+        ]
     finally:
-        for layer, old in before:
-            layer.training = old["training"]
-            for name in [name for name, value in vars(layer).items() if tracer.tracks(value)]:
-                if name not in old:
-                    delattr(layer, name)
-                    continue
-                setattr(layer, name, old[name])
-                if isinstance(old[name], Tensor) and tracer.recorder.has_captured(old[name]):
-                    state.append(name)
+        snapshot.restore(layers_only=True)
     if state:
         raise ValueError(f"jit.save: forward reads and then replaces {state}; update it in place")
 
@@ -76,12 +86,15 @@ def save(layer: Any, path: Path, input_spec: Sequence[Any] | None = None, **conf
         ]
         inputs = [tracer.add_variable(each) for each in specs]
         args, kwargs = rebuild(structure, iter(inputs))
+        given_names = {id(each): spec.name for each, spec in zip(inputs, specs, strict=True)}
+        inputs = []
+        flatten(in_order_of_keys([*args, *kwargs.values()]), inputs)
         with _evaluating(owner, tracer), tracing(tracer):
             result = layer(*args, **kwargs)
 
         outputs: list[Any] = []
         nesting = to_text(flatten(result, outputs))
-        names = [each.name or f"x{k}" for k, each in enumerate(specs)]
+        names = [given_names[id(each)] or f"x{k}" for k, each in enumerate(inputs)]
         state = {} if owner is None else owner.state_dict()
         write_model(
             path,
@@ -99,8 +112,12 @@ def _arguments(function: Any, input_spec: Sequence[Any] | None) -> tuple[Any, An
     if input_spec is not None:
         return input_spec, {}
     if isinstance(function, StaticFunction) and function.declared_arguments is not None:
+        import inspect
+
         args, kwargs = function.declared_arguments
-        return args, kwargs
+        # The inputs come in the order of the parameters, whatever that of the call was.
+        order = [*inspect.signature(function.dygraph_function).parameters, *kwargs]
+        return args, {name: kwargs[name] for name in order if name in kwargs}
     if isinstance(layer := getattr(function, "__self__", None), TranslatedLayer):
         return layer.input_spec, {}
     raise ValueError("jit.save: give an input_spec, or first call the function under to_static")
@@ -141,11 +158,12 @@ class TranslatedLayer(Layer):
 
     def __init__(self, programs: _C.SavedModel, persistable_vars: Sequence[Any]) -> None:
         super().__init__()
-        self._model = programs
-        self._structure = from_text(programs.structure, programs.result_count)
+        # These names are mangled, so that the state may have any.
+        self.__model = programs
+        self.__structure = from_text(programs.structure, programs.result_count)
         self.input_spec = [InputSpec(x.shape, x.dtype, x.name) for x in programs.inputs()]
         # For each weight, the layer and the attribute that hold it.
-        self._weights = [self._register(*weight) for weight in persistable_vars]
+        self.__weights = [self._register(*weight) for weight in persistable_vars]
         self.eval()
 
     def _register(self, path: str, role: str, tensor: Tensor) -> tuple[Layer, str]:
@@ -153,7 +171,7 @@ class TranslatedLayer(Layer):
         layer: Layer = self
         for parent in parents:
             if parent not in layer._sub_layers:
-                layer.add_sublayer(parent, Layer())
+                layer._sub_layers[parent] = Layer()
             layer = layer._sub_layers[parent]
         if role in ("parameter", "frozen"):
             layer.add_parameter(name, Parameter(tensor, role == "parameter"))
@@ -163,21 +181,29 @@ class TranslatedLayer(Layer):
 
     def program(self) -> _C.Executable:
         """The graph. Its str is a listing."""
-        return self._model.executable
+        return self.__model.executable
 
     def forward(self, *inputs: Any) -> Any:
         tensors: list[Tensor] = []
-        flatten(with_tensors(inputs), tensors, Tensor)
-        weights = [getattr(layer, name) for layer, name in self._weights]
+        structure = flatten(in_order_of_keys(with_tensors(inputs)), tensors, Tensor)
+        if others := [each for each in others_in(structure) if each is not None]:
+            raise TypeError(
+                f"the model takes only tensors, not {others[0]!r}; its other arguments were fixed when it was saved"
+            )
+        weights = [getattr(layer, name) for layer, name in self.__weights]
         tracer = _C.get_tracer()
         if tracer is None:
-            return rebuild(self._structure, iter(self._model.run(tensors, weights)))
+            return rebuild(self.__structure, iter(self.__model.run(tensors, weights)))
         if len(tensors) != len(self.input_spec):
             raise TypeError(f"the model takes {len(self.input_spec)} inputs, not {len(tensors)}")
         with tracer.paused():
-            body = tracer.recorder.adopt(self._model.executable)
+            for tensor, spec in zip(tensors, self.__model.inputs(), strict=True):
+                if not tracer.recorder.is_rehearsing:
+                    spec.check(tensor)
+                tracer.call("assume_shape", tensor, spec.shape, origin())
+            body = tracer.recorder.adopt(self.__model.executable)
             results = tracer.record_control("call", tensors + weights, [body])
-        return rebuild(self._structure, iter(results))
+        return rebuild(self.__structure, iter(results))
 
 
 def load(path: Path, **configs: Any) -> TranslatedLayer:

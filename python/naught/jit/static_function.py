@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial, update_wrapper
@@ -57,6 +58,8 @@ class StaticFunction:
         self._latest: Trace | None = None
         self._shortcut: Trace | None = None
         self._traced_count = 0
+        # The class that it is a method of.
+        self._owner: type | None = None
         self._fuses, self._warns = fuses, warns
         # The args and kwargs to export it with: `input_spec`, or else the last traced call's.
         self.declared_arguments: Any = None if input_spec is None else (input_spec, {})
@@ -83,6 +86,9 @@ class StaticFunction:
         """How many traces have been made."""
         return self._traced_count
 
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._owner = owner
+
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
             return self
@@ -96,6 +102,10 @@ class StaticFunction:
         return own[key]
 
     def __reduce__(self) -> Any:
+        # A decorated function is found by its name, under which there is no plain one.
+        name = getattr(self._function, "__qualname__", "")
+        if getattr(sys.modules.get(self.__module__), name, None) is self:
+            return name
         return StaticFunction, (self._function, self._input_spec, self._fuses, self._warns)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
@@ -114,6 +124,8 @@ class StaticFunction:
     def _call(self, args: Any, kwargs: Any) -> Any:
         if not _enabled or get_tracer() is not None:
             return self._function(*args, **kwargs)
+        if self._owner is not None and args and isinstance(args[0], self._owner):
+            return self.__get__(args[0])(*args[1:], **kwargs)
         tensors = list(args)
         if kwargs or not all(isinstance(each, Tensor) for each in args):
             args, kwargs = with_tensors((args, kwargs))

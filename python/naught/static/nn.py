@@ -43,21 +43,28 @@ def _named(name: str | None, results: list[Tensor]) -> Iterator[Tensor]:
     return iter(results)
 
 
-def _recorded(build: Callable[[Tracer], Callable[[], Any]], eagerly: Callable[[], Any]) -> Any:
-    """`build` rehearses the blocks, and returns what records their statement."""
+def _recorded(
+    given: Sequence[Any], build: Callable[[Tracer], Callable[[], Any]], eagerly: Callable[[], Any]
+) -> Any:
+    """`build` rehearses the `given` functions as blocks, and returns what records the statement."""
     tracer = _C.get_tracer()
     if tracer is None:
         return eagerly()
+    from naught._tracing.watch import Snapshot
+
     with tracer.paused():
         can_guard = not tracer.recorder.is_rehearsing
+        snapshot = Snapshot(given if can_guard else ())
+    # Where there are real values, Python can choose instead, and the trace is guarded. It must, if
+    # the functions do not fit, or change Python's state, as a rehearsal takes every way once.
     try:
         record = build(tracer)
     except (TypeError, ValueError, IndexError):
-        # Where there are real values, Python can choose, and the trace is guarded.
         if not can_guard:
             raise
-    else:
-        with tracer.paused():
+        record = None
+    with tracer.paused():
+        if not snapshot.restore() and record is not None:
             return record()
     return eagerly()
 
@@ -101,7 +108,8 @@ def cond(
             structures[0], _named(name, tracer.record_control("branch", [truth], blocks))
         )
 
-    return _recorded(build, eagerly) if isinstance(pred, Tensor) or is_symbol(pred) else eagerly()
+    is_traced = isinstance(pred, Tensor) or is_symbol(pred)
+    return _recorded(branches, build, eagerly) if is_traced else eagerly()
 
 
 def while_loop(
@@ -153,7 +161,7 @@ def while_loop(
             structure, _named(name, tracer.record_control("while_loop", tensors, blocks))
         )
 
-    return _recorded(build, eagerly)  # type: ignore[no-any-return]
+    return _recorded((cond, body), build, eagerly)  # type: ignore[no-any-return]
 
 
 def fc(
