@@ -94,21 +94,23 @@ struct Panel {
 
   /// Copies the panel, whose columns are contiguous, to rows in `packed`.
   void pack_transposed(T* packed) {
-    using Line = Pack<T, kLanes>;
     for (int64_t j = 0; j < columns; j += kLanes) {
       // Spare lanes repeat the last column.
       const int64_t last = std::min(kLanes, columns - j) - 1;
       for (int64_t k = 0; k < depth; k += kLanes) {
         const auto inside = hn::FirstN(Tag(), depth - k);
         const T* corner = right + j * right_stride + k;
-        Tile<Line> square;
+        Square<T, kLanes> square;
 #pragma GCC unroll 16
         for (int64_t i = 0; i < kLanes; ++i) {
-          square[i] = hn::MaskedLoad(inside, Tag(), corner + std::min(i, last) * right_stride).raw;
+          square.rows[i] =
+              hn::MaskedLoad(inside, Tag(), corner + std::min(i, last) * right_stride).raw;
         }
-        transpose<Line>(square);
+        square.transpose();
 #pragma GCC unroll 16
-        for (int64_t i = 0; i < kLanes; ++i) store_pack(packed + (k + i) * kWidth + j, square[i]);
+        for (int64_t i = 0; i < kLanes; ++i) {
+          store_pack(packed + (k + i) * kWidth + j, square.rows[i]);
+        }
       }
     }
     right = packed;
@@ -144,7 +146,7 @@ struct Panel {
 
 /// The product of a tile, over the inner positions from `first` to `last`.
 template <class T, bool kPairs>
-void multiply_block(const MatmulPlan& plan, const cpu::Tile<T>& tile, int64_t first, int64_t last) {
+void multiply_block(const MatmulPlan& plan, const Tile<T>& tile, int64_t first, int64_t last) {
   constexpr int64_t kWidth = Panel<T, kPairs>::kWidth;
   constexpr int64_t kRowsWorthPacking = 24;
   alignas(64) std::array<T, kPanelDepth * kWidth> packed;
@@ -176,17 +178,17 @@ void multiply_block(const MatmulPlan& plan, const cpu::Tile<T>& tile, int64_t fi
 
 /// In blocks of the left operand that stay in the L2 cache.
 template <class T, bool kPairs = false>
-void multiply(const MatmulPlan& plan, const cpu::Tile<T>& tile) {
+void multiply(const MatmulPlan& plan, const Tile<T>& tile) {
   constexpr int64_t kBlockDepth = 2 * kPanelDepth;
   constexpr int64_t kBlockRows = 192;
   for (int64_t k = 0; k < plan.depth; k += kBlockDepth) {
     for (int64_t i = 0; i < tile.rows; i += kBlockRows) {
-      const cpu::Tile<T> block{tile.result + i * plan.columns,
-                               tile.left + (plan.left.transposed ? i : i * plan.left.leading),
-                               tile.right,
-                               std::min(kBlockRows, tile.rows - i),
-                               tile.columns,
-                               tile.bias};
+      const Tile<T> block{tile.result + i * plan.columns,
+                          tile.left + (plan.left.transposed ? i : i * plan.left.leading),
+                          tile.right,
+                          std::min(kBlockRows, tile.rows - i),
+                          tile.columns,
+                          tile.bias};
       multiply_block<T, kPairs>(plan, block, k, std::min(k + kBlockDepth, plan.depth));
     }
   }
