@@ -21,7 +21,7 @@ def test_broadcasting_one_row_to_none(dtype):
 def test_a_product_with_inner_size_zero_keeps_the_addend(dtype):
     x, y = leaf(np.zeros([2, 0]), dtype), leaf(np.zeros([0, 3]), dtype)
     bias = leaf([4, 5, 6], dtype)
-    check(0.5 * naught.full([2, 3], 4.0, dtype) + x @ y, np.full([2, 3], 2), dtype)
+    check(naught.addmm(naught.full([2, 3], 4.0, dtype), x, y, beta=0.5), np.full([2, 3], 2), dtype)
     out = F.linear(x, y, bias)
     check(out, [[4, 5, 6], [4, 5, 6]], dtype)
     out.sum().backward()
@@ -45,6 +45,35 @@ def test_attention_over_no_keys(dtype):
     check(out, np.zeros([2, 3]), dtype)
     out.sum().backward()
     check_zero_gradient(query, keys, values)
+
+
+@pytest.mark.parametrize("length", [0, 3])
+def test_fused_attention_over_no_keys_or_masked_ones(dtype, length):
+    query = leaf(np.ones([1, 2, 1, 4]), dtype)
+    keys, values = (leaf(np.ones([1, length, 1, 4]), dtype) for _ in range(2))
+    mask = naught.zeros([1, 1, 2, length], "bool")
+    out = F.scaled_dot_product_attention(query, keys, values, mask)
+    check(out, np.zeros([1, 2, 1, 4]), dtype)
+    out.sum().backward()
+    check_zero_gradient(query, keys, values)
+
+
+def test_cross_entropy_of_ignored_labels_has_zero_gradients(dtype):
+    logits = leaf(np.ones([2, 5]), dtype)
+    F.cross_entropy(logits, naught.to_tensor([-100, -100])).backward()
+    check_zero_gradient(logits)
+
+
+def test_an_empty_batch_through_a_convolution_and_a_batch_norm(dtype):
+    conv, norm = naught.nn.Conv1D(2, 4, 3).to(dtype=dtype), naught.nn.BatchNorm1D(4).to(dtype=dtype)
+    norm(naught.rand([5, 4, 6], dtype))
+    before = {name: each.numpy() for name, each in norm.state_dict().items()}
+    out = norm(conv(leaf(np.zeros([0, 2, 8]), dtype)))
+    check(out, np.zeros([0, 4, 6]), dtype)
+    out.sum().backward()
+    check_zero_gradient(conv.weight, conv.bias, norm.weight, norm.bias)
+    for name, each in norm.state_dict().items():
+        np.testing.assert_array_equal(each.numpy(), before[name])
 
 
 def test_the_nan_mean_of_no_selected_samples_has_zero_gradients(dtype):
