@@ -58,6 +58,7 @@ test-python: build .venv/test.group
 # Each test starts ranks of its own, so they run one at a time.
 test-distributed: build .venv/test.group
 	$(PYTHON) -m pytest -q tests/distributed
+	$(PYTHON) -m pytest -q tests/distributed --device opencl -k 'empty_batch or receives_nothing'
 
 # Compiling for the whole table takes PoCL 16 minutes, so it is sampled. Where the CUDA toolkit is
 # installed, NVRTC then compiles the same kernels.

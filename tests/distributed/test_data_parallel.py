@@ -286,6 +286,16 @@ def test_sync_batch_norm_in_every_layout():
             synced.eval()(naught.ones([1, *shape]))
 
 
+@pytest.mark.parametrize("workers", [0, 2])
+@on_ranks(2)
+def test_a_loader_yields_the_samplers_empty_batch(workers):
+    dataset = naught.io.TensorDataset([naught.arange(15.0).reshape([5, 3]), naught.arange(5)])
+    sampler = naught.io.DistributedBatchSampler(dataset, 2, exactly_once=True)
+    loader = naught.io.DataLoader(dataset, batch_sampler=sampler, num_workers=workers)
+    seen = [(x.shape, dist.mean(y).item()) for x, y in loader]
+    assert seen == [([2, 3], 1.5), ([1 - dist.get_rank(), 3], 4)]
+
+
 @pytest.mark.parametrize("size", [0, 1, 7, 12, 23])
 @pytest.mark.parametrize("shuffle", [False, True])
 def test_the_sampler_can_deal_every_sample_once(size, shuffle):

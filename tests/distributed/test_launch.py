@@ -1,6 +1,7 @@
 import ast
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -52,6 +53,14 @@ def test_several_ranks_without_mpi_are_told_how_to_get_it(tmp_path):
     (tmp_path / "mpi4py.py").write_text("raise ImportError")
     status, output = run_script(tmp_path, REPORT, MPIEXEC)
     assert status != 0 and "[distributed]" in output
+
+
+def test_the_manuals_example_gives_the_weights_of_one_process(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "distributed.md").read_text()
+    source = page.split("```python\n")[1].split("```")[0] + "print(model.parameters()[1].tolist())"
+    (alone,) = reports(run_script(tmp_path, source.replace(", 10,", ", 20,"), [sys.executable]))
+    found = reports(run_script(tmp_path, source, [*LAUNCH, "--nproc_per_node=2"]))
+    assert found == [pytest.approx(alone, abs=1e-6)] * 2
 
 
 def test_a_paddle_program(tmp_path):

@@ -21,7 +21,7 @@ from naught import _C
 from naught.distributed._environment import placement
 
 INSTALL = "install naught's extra for it, with `pip install '.[distributed]'`"
-ANNOUNCEMENT_TAG, MESSAGE_TAG, EXCHANGE_TAG = range(3)
+ANNOUNCEMENT_TAG, MESSAGE_TAG, EXCHANGE_TAG, NEW_GROUP_TAG = range(4)
 EXIT = "exit"
 
 # In seconds of waiting. There may be more ranks than cores, so a rank soon lets others run.

@@ -63,6 +63,8 @@ class Task:
         self._requests, self._held = list(requests), held
         self._lane, self._ticket = group._lane, 0
         self._actions: list[Callable[[], object]] = []
+        while _unfinished and next(iter(_unfinished)).is_completed():
+            pass  # Tasks that nobody waits for do not pile up.
         _unfinished[self] = None
 
     def is_completed(self) -> bool:

@@ -219,9 +219,9 @@ def _share(name: str, value: Any, group: Any) -> list[Any]:
 
 @communicates
 def all_gather_object(object_list: list[Any], obj: Any, group: Any = None) -> None:
-    """Makes the list hold a copy of every member's object, which must be one that pickle takes."""
+    """Appends to the list a copy of every member's object, which must be one that pickle takes."""
     results = _checked_list("all_gather_object", "object_list", object_list)
-    results[:] = _share("all_gather_object", obj, group)
+    results += _share("all_gather_object", obj, group)
 
 
 @communicates

@@ -10,7 +10,7 @@ from itertools import count
 from typing import Any
 
 from naught.distributed._environment import placement
-from naught.distributed._job import Lane, job
+from naught.distributed._job import NEW_GROUP_TAG, Lane, job
 
 _groups: dict[int, Group] = {}
 _ids = count(1)
@@ -94,7 +94,7 @@ def new_group(
     world._agree(f"new_group({members})")
     comm = None
     if job().rank in members and len(members) > 1:
-        comm = world._comm.Create_group(world._comm.group.Incl(members))
+        comm = world._comm.Create_group(world._comm.group.Incl(members), NEW_GROUP_TAG)
     group = Group(next(_ids), list(members), comm, seconds)
     _groups[group.id] = group
     return group
