@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "backends/cpu/memory.h"
 #include "base/fail.h"
 
 namespace naught::cpu {
@@ -15,11 +16,19 @@ namespace {
 std::atomic<int> inside = 0;
 std::atomic<int> forking = 0;
 
+// The allocator comes second, since a thread may have to allocate before it can leave a library.
 void before_fork() {
   for (++forking; inside > 0;) std::this_thread::yield();
+  lock_allocator();
 }
-void in_parent() { --forking; }
-void in_child() { forking = inside = 0; }
+void in_parent() {
+  unlock_allocator();
+  --forking;
+}
+void in_child() {
+  unlock_allocator();
+  forking = inside = 0;
+}
 
 [[maybe_unused]] const int kForkHandlers = pthread_atfork(before_fork, in_parent, in_child);
 

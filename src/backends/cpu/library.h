@@ -20,7 +20,7 @@ class WithoutOpenMp {
 };
 
 /// The libraries have locks, which a child would inherit held, so fork waits until nobody is
-/// inside. Make one around a whole launch, and never one within another.
+/// inside. Make one around a whole launch, and never one within another. It may allocate.
 class InLibrary {
  public:
   InLibrary();

@@ -1,6 +1,5 @@
 #include "backends/cpu/memory.h"
 
-#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -90,17 +89,15 @@ class BufferCache {
     shrink_to(0);
   }
 
+  std::mutex& mutex() { return mutex_; }
+
  private:
   struct Free {
     void* buffer;
     int64_t bytes;
   };
 
-  BufferCache() {
-    free_.reserve(kMaxCachedBuffers + 1);
-    const auto unlock = [] { instance().mutex_.unlock(); };
-    pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
-  }
+  BufferCache() { free_.reserve(kMaxCachedBuffers + 1); }
 
   /// The one freed last, which is the likeliest to be in the CPU's caches.
   void* reuse(int64_t bytes) {
@@ -139,6 +136,9 @@ void release(void* buffer, int64_t bytes) noexcept {
   if (bytes <= kLargestUncached) return std::free(buffer);
   BufferCache::instance().give(buffer, size_class(bytes));
 }
+
+void lock_allocator() { BufferCache::instance().mutex().lock(); }
+void unlock_allocator() { BufferCache::instance().mutex().unlock(); }
 
 }  // namespace naught::cpu
 

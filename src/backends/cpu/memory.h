@@ -10,4 +10,8 @@ namespace naught::cpu {
 void* allocate(int64_t bytes);
 void release(void* buffer, int64_t bytes) noexcept;
 
+/// For the time of a fork, so that the child does not find the cache half changed.
+void lock_allocator();
+void unlock_allocator();
+
 }  // namespace naught::cpu

@@ -296,7 +296,6 @@ bool run_pieces(const ConvolutionCall& call) {
     if (!compiled) return false;
     room = std::max(room, compiled->workspace_size());
   }
-  // Taken before the guard: fork locks the allocator, and then waits for the libraries.
   const Workspace workspace(room * std::ssize(placements));
   const InLibrary guard;
   division.run([&](int64_t index, float* weight) {
