@@ -2,7 +2,7 @@
 
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
-.PHONY: build demo test test-cpp test-python test-distributed test-opencl test-opencl-all zero-sweep bench lint gpu-check gpu-bundle
+.PHONY: build demo test test-cpp test-python test-distributed test-opencl test-opencl-all zero-sweep bench growth lint gpu-check gpu-bundle
 
 DEVICE ?= cpu
 BUILD := build/release
@@ -24,6 +24,9 @@ test: test-cpp test-opencl test-python test-distributed
 bench: build .venv/test.group .peers/ready
 	cmake --build $(BUILD) --target naught_bench
 	$(PYTHON) bench/run.py --peers-python .peers/bin/python --native $(BUILD)/naught_bench $(OPTIONS)
+
+growth: build .venv/test.group
+	$(PYTHON) bench/growth.py $(OPTIONS)
 
 zero-sweep: build .venv/test.group
 	cd tests && ../$(PYTHON) -m conformance.zero_sweep $(OPTIONS)

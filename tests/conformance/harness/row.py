@@ -100,6 +100,10 @@ class Row:
     any_layout: bool = True
     # A limit on sizes, for an operator whose cost grows faster than its operands.
     longest: float = math.inf
+    # From the operands' shapes to the steps that the job takes, and to the numbers that it must
+    # keep, up to a factor, where these outgrow the operands and results: see `bench/growth.py`.
+    work: Callable = lambda *shapes: 1
+    space: Callable = lambda *shapes: 1
     # False where a vendor's library does the work, and threads may change the bits.
     reproducible: bool = True
     # For these two the reference gives only the shape. A distribution takes the reference's
@@ -143,6 +147,11 @@ def factory(name, *fields, **options):
     """The row of an operator that makes a tensor from no other."""
     options = {"result": always("float32"), "ulps": 0} | options
     return Row(name, *fields, is_factory=True, **options)
+
+
+def cubic(matrices, *others):
+    """The `work` of factorising the first operand."""
+    return math.prod(matrices) * min(matrices[-2:], default=1)
 
 
 def only(**choices):

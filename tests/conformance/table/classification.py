@@ -174,7 +174,7 @@ SEQUENCES = (
 )
 ANY_LENGTHS = (integers(lambda **_: 0, lambda a, **_: a), integers(lambda **_: 0, lambda c, **_: c))
 FEASIBLE = labelled("ctc_loss", "a+2*c+1 b 5, b c, b, b", ctc, SEQUENCES, [{"blank": 4}],
-                    longest=9, **NO_SPECIALS)  # fmt: skip
+                    longest=9, space=lambda x, ids, *_: x[0] * ids[1], **NO_SPECIALS)  # fmt: skip
 
 ROWS = [
     labelled("cross_entropy", "a c, a | a b c, a b 1, weight=c | c, ()", cross_entropy,

@@ -72,5 +72,5 @@ ROWS = [
         paddle=[Unlike("Only naught has this step by itself")], **SUMS),
     Row("npair_loss", "a b, a b, a", reduced(npair), FLOATING,
         (UNIT, UNIT, Domain(among(0, 1, 2).draw, "int64")), each(l2_reg=[0.5], empty=[0.0]),
-        magnitude=1, longest=257, reproducible=False, **SUMS),
+        magnitude=1, longest=257, reproducible=False, space=lambda x, *_: x[0] ** 2, **SUMS),
 ]  # fmt: skip

@@ -13,7 +13,7 @@ from ..harness.domains import (
     prepared,
 )
 from ..harness.dtypes import COMPLEX, always, same
-from ..harness.row import Row, Slope, Unlike, each, only
+from ..harness.row import Row, Slope, Unlike, cubic, each, only
 from .linalg import wrong_gradient
 
 FACTORED = ("float32", "float64", *COMPLEX)
@@ -21,7 +21,7 @@ FACTORED = ("float32", "float64", *COMPLEX)
 
 def factoring(name, pattern, reference, domains, variants=({},), **options):
     """LAPACK's error is a multiple of the size, in units of the largest element."""
-    options = {"ulps": 64, "magnitude": 4, "signed_zeros": False, "longest": 41,
+    options = {"ulps": 64, "magnitude": 4, "signed_zeros": False, "longest": 41, "work": cubic,
                "specials": specials.none, "reproducible": False} | options  # fmt: skip
     return Row(name, pattern, reference, FACTORED, domains, variants, **options)
 
