@@ -2,7 +2,8 @@
 
 Each size letter of each row of the conformance table is made long, and then ten times as long,
 while the other letters stay short. The job is the bytes of the operands and results, or the row's
-`work` or `space` where that grows faster. Time is the CPU time of one thread, so the machine may be busy.
+`work` or `space` where that grows faster. Time is the CPU time of one thread, so the machine may be
+busy.
 """
 
 import argparse
@@ -148,7 +149,7 @@ def grow(row, dtype, pattern, letter, variant):
     base = case_at(length)
     cost = tiny = measure(base, backward=False)
     while cost.moved < BASE_BYTES and cost.seconds < tiny.seconds + BASE_SECONDS:
-        # Long strides while far from the goal, but short enough for a result that grows as a square.
+        # Long strides far from the goal, but none too long for a result that grows as a square.
         length *= 4 if cost.moved < BASE_BYTES / 16 else 2
         if not can_grow_from(length):
             break

@@ -80,6 +80,10 @@ Tensor launch_matmul(const Tensor& left, const Tensor& right, const Tensor& adde
 
 }  // namespace
 
+bool has_matrix_product(const Tensor& x) {
+  return is_inexact(x.dtype()) || array_of(x).backend().multiplies(x.dtype());
+}
+
 Tensor matrix_transpose(const Tensor& x) { return swapped(x, x.ndim() - 2, x.ndim() - 1); }
 
 Tensor adjoint(const Tensor& x) { return matrix_transpose(conjugate(x)); }

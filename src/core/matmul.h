@@ -4,7 +4,10 @@
 
 namespace naught {
 
-/// [..., m, k] times [..., k, n], of one floating or complex dtype; the leading axes broadcast.
+/// Whether `matrix_product` takes x: always if it is floating or complex.
+bool has_matrix_product(const Tensor& x);
+
+/// [..., m, k] times [..., k, n], of one dtype; the leading axes broadcast.
 /// An addend, if defined, broadcasts to the product, and is added before the sum is rounded.
 Tensor matrix_product(const Tensor& left, const Tensor& right, const Tensor& addend = {});
 

@@ -5,6 +5,7 @@
 #include "core/map.h"
 #include "core/views.h"
 #include "naught/ops/resizing.h"
+#include "naught/ops/selection.h"
 #include "ops/pooling.h"
 
 namespace naught {
@@ -44,11 +45,15 @@ struct Scaling {
   double step;
 };
 
-Taps nearest_taps(const Scaling& scaling) {
-  // Where a sample falls on an edge, Paddle and PyTorch let float32 decide, and models were trained
-  // on that. It cannot tell the pixels of a very long axis apart.
+/// Where a sample falls on an edge, Paddle and PyTorch let float32 decide, and models were trained
+/// on that. It cannot tell the pixels of a very long axis apart.
+DType deciding_dtype(const Scaling& scaling) {
   constexpr int64_t kLong = 1 << 20;
-  const bool narrow = std::max(scaling.input, scaling.output) < kLong;
+  return std::max(scaling.input, scaling.output) < kLong ? DType::float32 : DType::float64;
+}
+
+Taps nearest_taps(const Scaling& scaling) {
+  const bool narrow = deciding_dtype(scaling) == DType::float32;
   std::vector<Taps::Run> runs(scaling.output);
   for (int64_t o = 0; o < scaling.output; ++o) {
     const double at = narrow ? static_cast<float>(o) * static_cast<float>(scaling.step)
@@ -163,6 +168,43 @@ Tensor picked(Tensor x, const std::vector<Scaling>& scalings) {
   return x;
 }
 
+/// Whether x is a few long signals, which would not repay a table. The formulas that stand in for
+/// it need float64, which only the CPU is sure to have.
+bool is_few_long_signals(const Tensor& x, const std::vector<Scaling>& scalings) {
+  constexpr int64_t kFew = 8;
+  constexpr int64_t kLong = 1024;
+  return scalings.size() == 1 && scalings[0].output >= kLong &&
+         x.numel() <= kFew * scalings[0].input && x.place() == Place{};
+}
+
+Tensor nearest_without_table(const Tensor& x, const Scaling& scaling) {
+  static constinit const Formula kPixel(Domain::kAny, [](Value step, Raw last) {
+    return min(cast(cast(position_of(step), step.type()) * step, DType::int64), last);
+  });
+  const Tensor step = filled({}, scaling.step, deciding_dtype(scaling), x.place());
+  const Tensor pixels =
+      map(kPixel, {broadcast(step, {scaling.output}), scaling.input - 1}, DType::int64);
+  return index_select(x, pixels, scaling.axis);
+}
+
+Tensor linear_without_table(const Tensor& x, const Scaling& scaling, double offset) {
+  static constinit const Formula kCentre(Domain::kAny, [](Value step, Value offset, Value last) {
+    return min(max((cast(position_of(step), step.type()) + offset) * step - offset, 0), last);
+  });
+  static constinit const Formula kAbove(Domain::kAny, [](Value at) { return ceil(at); });
+  static constinit const Formula kFraction(Domain::kAny, [](Value at) { return at - floor(at); });
+  static constinit const Formula kBlend(Domain::kAny, [](Value low, Value high, Value share) {
+    return select(share == 0, low, low * (1 - share) + high * share);
+  });
+  const Tensor step = filled({}, scaling.step, DType::float64, x.place());
+  const Tensor centres =
+      map(kCentre, {broadcast(step, {scaling.output}), offset, scaling.input - 1});
+  const Shape along = Shape{scaling.output} + Shape::filled(x.ndim() - 1 - scaling.axis, 1);
+  return map(kBlend, {index_select(x, convert(centres, DType::int64), scaling.axis),
+                      index_select(x, map(kAbove, {centres}, DType::int64), scaling.axis),
+                      reshaped(map(kFraction, {centres}, x.dtype()), along)});
+}
+
 /// `resize` gets x in a floating dtype that arithmetic is done in.
 template <class Resize>
 Tensor in_floating(const Tensor& x, const Resize& resize) {
@@ -207,6 +249,8 @@ Tensor interpolate(const Tensor& x, const std::optional<Integers>& size,
   checked_count(format.resized(x.shape(), output));
   const Numbers* factors = size || recomputes || output == input ? nullptr : &*scale_factor;
   const std::vector<Scaling> scalings = scalings_of(x, format, output, factors, align_corners);
+  const bool untabled = is_few_long_signals(x, scalings) && !antialias;
+  if (filter == Filter::nearest && untabled) return nearest_without_table(x, scalings[0]);
   if (filter == Filter::nearest && !is_floating(x.dtype())) {
     return scalings.empty() ? copy(x, x.dtype()) : picked(x, scalings);
   }
@@ -215,6 +259,9 @@ Tensor interpolate(const Tensor& x, const std::optional<Integers>& size,
   return in_floating(x, [&](const Tensor& images) {
     if (scalings.empty()) return copy(images, images.dtype());
     if (filter == Filter::area) return adaptive_means(images, format, output);
+    if (filter == Filter::linear && untabled) {
+      return linear_without_table(images, scalings[0], sampler.offset);
+    }
     Tables tables;
     for (const Scaling& scaling : scalings) {
       tables.push_back(samples ? sampler.taps(scaling) : nearest_taps(scaling));

@@ -23,7 +23,7 @@ Tensor multiply_rows(const Tensor& left, const Tensor& right, const Tensor& adde
 /// [..., m, k] times [..., k, n].
 Tensor multiply_matrices(const Tensor& left, const Tensor& right) {
   const int rank = std::max(left.ndim(), right.ndim());
-  if (!is_inexact(left.dtype())) {
+  if (!has_matrix_product(left)) {
     return reduce(kTimes, {unsqueezed(left, left.ndim()), unsqueezed(right, right.ndim() - 2)},
                   {.axes = AxisSet().set(rank - 1)});
   }

@@ -3,8 +3,28 @@
 #include <cstring>
 
 #include "backends/cpu/scratch.h"
+#include "base/element.h"
 
 namespace naught::cpu {
+namespace {
+
+void pack_elements(void* scratch, const Track& track, int64_t start, int64_t count, int64_t size) {
+  visit_size(size, [&]<class T>() {
+    track.for_each_element<T>(
+        start, count, [to = static_cast<T*>(scratch)](T element, int64_t i) { to[i] = element; });
+  });
+}
+
+void unpack_elements(const Track& track, const void* scratch, int64_t start, int64_t count,
+                     int64_t size) {
+  visit_size(size, [&]<class T>() {
+    track.for_each_element<T>(
+        start, count,
+        [from = static_cast<const T*>(scratch)](T& element, int64_t i) { element = from[i]; });
+  });
+}
+
+}  // namespace
 
 Evaluator::Evaluator(const Schedule& schedule, const Plan& plan, int output_count)
     : schedule_(schedule),
@@ -42,6 +62,8 @@ inline void Evaluator::fetch(int input, int64_t start, int64_t count) {
   const bool varying = track.stride() != 0 || left < count;
   registers_[input] = {packed, varying};
   if (!varying) return pack(packed, address, {1, kGroup, 0, 0}, slot.element_size);
+  if (track.has_tiny_patches())
+    return pack_elements(packed, track, start, count, slot.element_size);
   // A row that is repeated, such as a bias, is often still there from the block before.
   Packed& held = packed_[input];
   if (track.repeats_one_row() && held.first == address && held.count >= count) return;
@@ -158,6 +180,10 @@ void Evaluator::write(int64_t start, int64_t count, bool streams, uint32_t withh
     const int64_t size = schedule_.outputs[i].element_size;
     if (contiguous[i] != nullptr) {
       stream(contiguous[i], packed, count * size);
+      continue;
+    }
+    if (tracks_[i].has_tiny_patches()) {
+      unpack_elements(tracks_[i], packed, start, count, size);
       continue;
     }
     tracks_[i].for_each_patch(start, count, [&](std::byte* to, const Patch& patch, int64_t done) {

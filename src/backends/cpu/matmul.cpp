@@ -202,21 +202,34 @@ bool linear(const RoutinePlan& plan) {
 
 const Offer kLinear(typeid(routine::Linear), linear);
 
+/// A kernel that `multiplies` has found.
+template <class T>
+Multiplier<T> promised(Multiplier<T> kernel) {
+  if (kernel == nullptr) fail<Error>("the SIMD target was changed during the call");
+  return kernel;
+}
+
 }  // namespace
 
 bool multiplies(DType dtype) {
-  return dtype == DType::bfloat16 ? find_pair_multiplier() != nullptr : computed_as(dtype) == dtype;
+  if (dtype == DType::bfloat16) return find_pair_multiplier() != nullptr;
+  if (dtype == DType::int32 || dtype == DType::int64) return find_multiplier<int64_t>() != nullptr;
+  return is_inexact(dtype) && computed_as(dtype) == dtype;
 }
 
 void matmul(const MatmulPlan& plan) {
   if (plan.dtype == DType::bfloat16) {
-    const Multiplier<float> own = find_pair_multiplier();
-    if (own == nullptr) fail<Error>("the SIMD target was changed during the call");
+    const Multiplier<float> own = promised(find_pair_multiplier());
     return for_each_tile<BFloat16>(
         plan, nullptr, [&](const Tile<BFloat16>& tile) { multiply_bfloat16(plan, tile, own); });
   }
   visit_computed(plan.dtype, [&]<class T>() {
-    if constexpr (!std::is_integral_v<T>) multiply_all<T>(plan);
+    if constexpr (std::is_same_v<T, int32_t> || std::is_same_v<T, int64_t>) {
+      const Multiplier<T> own = promised(find_multiplier<T>());
+      for_each_tile<T>(plan, nullptr, [&](const Tile<T>& tile) { own(plan, tile); });
+    } else if constexpr (!std::is_integral_v<T>) {
+      multiply_all<T>(plan);
+    }
   });
 }
 

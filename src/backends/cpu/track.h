@@ -21,7 +21,17 @@ class Track {
   template <class Visit>
   void for_each_patch(int64_t start, int64_t count, const Visit& visit) const;
 
+  /// Whether the last two axes are so short that a patch costs more to find than to move.
+  bool has_tiny_patches() const {
+    return rank_ > 2 && extents_[rank_ - 1] * extents_[rank_ - 2] <= kSlab / 2;
+  }
+  /// For such a track, calls `visit(element, done)` at each of `count` positions from `start`.
+  template <class T, class Visit>
+  void for_each_element(int64_t start, int64_t count, const Visit& visit) const;
+
  private:
+  static constexpr int64_t kSlab = 64;
+
   std::byte* base_;
   int64_t element_size_;
   int rank_ = 0;
@@ -65,6 +75,30 @@ void Track::for_each_patch(int64_t start, int64_t count, const Visit& visit) con
     }
     visit(address, patch, done * element_size_);
     done += patch.rows * patch.length;
+  }
+}
+
+// The last axes make a slab, whose offsets are listed once.
+template <class T, class Visit>
+void Track::for_each_element(int64_t start, int64_t count, const Visit& visit) const {
+  std::array<int64_t, kSlab> offsets;
+  offsets[0] = 0;
+  int64_t slab = 1;
+  int axis = rank_ - 1;
+  for (; axis > 0 && slab * extents_[axis] <= kSlab; slab *= extents_[axis--]) {
+    for (int64_t i = slab; i < slab * extents_[axis]; ++i) {
+      offsets[i] = offsets[i - slab] + strides_[axis];
+    }
+  }
+  const int64_t step = strides_[axis];
+  for (int64_t done = 0, i = start % slab; done < count;) {
+    T* first = reinterpret_cast<T*>(locate(start + done - i).first);
+    int64_t slabs = extents_[axis] - (start + done) / slab % extents_[axis];
+    for (; slabs > 0 && done < count; --slabs, first += step, i = 0) {
+      const int64_t end = std::min(slab, i + count - done);
+#pragma GCC unroll 4
+      for (; i < end; ++i) visit(first[offsets[i]], done++);
+    }
   }
 }
 

@@ -73,7 +73,7 @@ class CudaBackend final : public gpu::GpuBackend {
     if (type != 0) check(cuStreamSynchronize(queues_.current()), "cuStreamSynchronize");
   }
 
-  bool multiplies(DType /*dtype*/) const override { return true; }
+  bool multiplies(DType dtype) const override { return is_inexact(dtype); }
 
   void scan(const ScanPlan& plan) override {
     constexpr int64_t kLongLane = 1 << 13;

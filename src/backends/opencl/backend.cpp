@@ -95,7 +95,9 @@ class OpenClBackend final : public gpu::GpuBackend {
                                nullptr),
           "clEnqueueWriteBuffer");
   }
-  bool multiplies(DType dtype) const override { return computed_as(dtype) == dtype; }
+  bool multiplies(DType dtype) const override {
+    return is_inexact(dtype) && computed_as(dtype) == dtype;
+  }
 
  private:
   template <class T>

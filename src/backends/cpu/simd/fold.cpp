@@ -119,11 +119,39 @@ struct Fold {
     return a;
   }
 
+  /// Folds rows of kLength, several with each load, and returns how many. Each is padded in front
+  /// to a power of two, as `row_end` would leave it, so the bits are the same.
+  template <int64_t kLength, size_t... k>
+  static int64_t short_rows(Total* totals, const T* values, int64_t rows,
+                            std::index_sequence<k...> /*lanes*/) {
+    constexpr size_t kPadded = std::bit_ceil(size_t{kLength});
+    int64_t row = 0;
+    if constexpr (kPadded < kLanes) {
+      constexpr size_t kGap = kPadded - kLength;
+      constexpr int64_t kOverread = kGap * kLanes / kPadded;
+      for (; (row + kLanes) * kLength + kOverread <= rows * kLength; row += kLanes) {
+        Vector vectors[kPadded];  // NOLINT(modernize-avoid-c-arrays): as below.
+        for (size_t i = 0; i < kPadded; ++i) {
+          vectors[i] = __builtin_shufflevector(
+              load(values + (row + i * kLanes / kPadded) * kLength), nothing(),
+              (k % kPadded < kGap ? kLanes : k / kPadded * kLength + k % kPadded - kGap)...);
+        }
+        std::array<Partial, kLanes> folded;
+        store(folded.data(), fold_each<kPadded>(vectors));
+        take(totals + row, folded.data(), kLanes);
+      }
+    }
+    return row;
+  }
+
   static void rows(void* to, const void* from, int64_t rows, int64_t length) {
     auto* totals = static_cast<Total*>(to);
     const auto* values = static_cast<const T*>(from);
     const LaneNumbers last = lane_numbers(kEachLane) >= static_cast<Lane>(-length & (kLanes - 1));
     int64_t row = 0;
+    if (length == 2) row = short_rows<2>(totals, values, rows, kEachLane);
+    if (length == 3) row = short_rows<3>(totals, values, rows, kEachLane);
+    if (length == 4) row = short_rows<4>(totals, values, rows, kEachLane);
     for (; row < rows && (row + 1) * length < kLanes; ++row) {
       for (int64_t i = 0; i < length; ++i) {
         totals[row] = combine<kReducer, Total>(totals[row], values[row * length + i]);

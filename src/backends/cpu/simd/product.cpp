@@ -27,6 +27,10 @@ struct Panel {
     if constexpr (kPairs) {
       // Its intrinsic would need a target that Highway does not have.
       asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    } else if constexpr (std::is_integral_v<T>) {
+      // Highway does not multiply every width.
+      using Wrapping [[gnu::vector_size(sizeof(sum))]] = std::make_unsigned_t<T>;
+      sum.raw = decltype(sum.raw)(Wrapping(sum.raw) + Wrapping(a.raw) * Wrapping(b.raw));
     } else {
       sum = hn::MulAdd(a, b, sum);
     }
@@ -103,8 +107,8 @@ struct Panel {
         Square<T, kLanes> square;
 #pragma GCC unroll 16
         for (int64_t i = 0; i < kLanes; ++i) {
-          square.rows[i] =
-              hn::MaskedLoad(inside, Tag(), corner + std::min(i, last) * right_stride).raw;
+          const T* column = corner + std::min(i, last) * right_stride;
+          square.rows[i] = Pack<T, kLanes>(hn::MaskedLoad(inside, Tag(), column).raw);
         }
         square.transpose();
 #pragma GCC unroll 16
@@ -194,13 +198,13 @@ void multiply(const MatmulPlan& plan, const Tile<T>& tile) {
   }
 }
 
-Multiplier<float> for_floats() { return multiply<float>; }
-Multiplier<double> for_doubles() { return multiply<double>; }
+Multipliers all_multipliers() {
+  return {multiply<float>, multiply<double>, multiply<int32_t>, multiply<int64_t>};
+}
 
 #else
 
-Multiplier<float> for_floats() { return nullptr; }
-Multiplier<double> for_doubles() { return nullptr; }
+Multipliers all_multipliers() { return {}; }
 
 #endif
 
@@ -217,18 +221,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace naught::cpu {
 
-HWY_EXPORT(for_floats);
-HWY_EXPORT(for_doubles);
+HWY_EXPORT(all_multipliers);
 HWY_EXPORT(for_pairs);
 
-template <>
-Multiplier<float> find_multiplier() {
-  return HWY_DYNAMIC_DISPATCH(for_floats)();
-}
-template <>
-Multiplier<double> find_multiplier() {
-  return HWY_DYNAMIC_DISPATCH(for_doubles)();
-}
+Multipliers find_multipliers() { return HWY_DYNAMIC_DISPATCH(all_multipliers)(); }
 Multiplier<float> find_pair_multiplier() { return HWY_DYNAMIC_DISPATCH(for_pairs)(); }
 
 }  // namespace naught::cpu

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <tuple>
+
 #include "device/plan.h"
 
 namespace naught::cpu {
@@ -19,10 +21,16 @@ struct Tile {
 template <class T>
 using Multiplier = void (*)(const MatmulPlan& plan, const Tile<T>& tile);
 
-/// Our own kernel for float or double, which starts at once and reads its operands where they are.
-/// Null on the portable target.
+using Multipliers =
+    std::tuple<Multiplier<float>, Multiplier<double>, Multiplier<int32_t>, Multiplier<int64_t>>;
+Multipliers find_multipliers();
+
+/// Our own kernel, which starts at once and reads its operands where they are. Null on the portable
+/// target.
 template <class T>
-Multiplier<T> find_multiplier();
+Multiplier<T> find_multiplier() {
+  return std::get<Multiplier<T>>(find_multipliers());
+}
 
 /// Likewise for operands in which each float holds two bfloat16s, neighbours along the inner axis.
 /// It takes subnormal numbers as 0. Null unless the CPU has an instruction for it.
