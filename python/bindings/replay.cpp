@@ -38,7 +38,7 @@ nb::bytes signature(const std::vector<Tensor>& tensors) {
 }
 
 /// `entry` is a tuple of a dict, a list or a cell; a key, or None for its length or its contents;
-/// and what was there. For any other state it has a function that reads it, and None.
+/// and what was there, or Ellipsis for nothing. Other state has a function that reads it, and None.
 bool is_unchanged(nb::handle entry) {
   PyObject* container = PyTuple_GET_ITEM(entry.ptr(), 0);
   PyObject* key = PyTuple_GET_ITEM(entry.ptr(), 1);
@@ -56,6 +56,7 @@ bool is_unchanged(nb::handle entry) {
     return length == PyLong_AsSsize_t(old);
   } else if (PyDict_Check(container)) {
     now = PyDict_GetItem(container, key);
+    if (now == nullptr) now = Py_Ellipsis;
   } else if (const Py_ssize_t at = PyLong_AsSsize_t(key); at < PyList_GET_SIZE(container)) {
     now = PyList_GET_ITEM(container, at);
   }

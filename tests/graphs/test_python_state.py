@@ -41,7 +41,7 @@ class Slotted:
 READS = {
     "class": (lambda s: s.gain, lambda s: setattr(type(s), "gain", 2)),
     "hidden": (lambda s: s.gain, lambda s: setattr(s, "gain", 2)),
-    "getattr": (lambda s: getattr(s, "_shift", 1), lambda s: setattr(s, "_shift", 2)),
+    "getattr": (lambda s: getattr(s, "extra", 1), lambda s: setattr(s, "extra", 2)),
     "property": (lambda s: s.shift, lambda s: setattr(s, "_shift", 2)),
     "slot": (lambda s: s.slotted.gain, lambda s: setattr(s.slotted, "gain", 2)),
     "set": (lambda s: "b" in s.tags, lambda s: s.tags.add("b")),
@@ -56,8 +56,9 @@ def test_state_that_changes_between_calls(name):
     read, change = READS[name]
     settings, x = type("Own", (Settings,), {"gain": 1})(), sample(3)
     traced = jit.to_static(lambda x: x + read(settings))
-    for _ in range(2):
-        traced(x)
+    traced(x)
+    settings.unread = 1
+    traced(x)
     change(settings)
     assert_same(traced(x), x + read(settings))
     assert traced.get_traced_count() == 2

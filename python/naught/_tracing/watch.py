@@ -19,7 +19,7 @@ from naught.nn.layer import Layer
 from naught.optimizer import Optimizer
 
 # A dict, a list, a cell or a function that reads some state; a key, or None for the length, the
-# contents or the result; and what was there.
+# contents or the result; and what was there, or ... for nothing.
 Entry = tuple[Any, Any, Any]
 
 # Longer lists and dicts are data, of which only the length is watched.
@@ -37,8 +37,10 @@ def _with_nested(code: CodeType) -> Iterator[CodeType]:
 
 
 @lru_cache(maxsize=_LONGEST)
-def _names_in(function: CodeType) -> tuple[set[str], set[str]]:
-    """Its globals, and its other names: `optimizer.step` does not read a global `step`."""
+def _names_in(function: CodeType) -> tuple[set[str], set[str], set[str]]:
+    """Its globals; its other names, as `optimizer.step` does not read a global `step`; and the
+    strings that it may give to getattr."""
+    strings: set[str] = set()
     variables: set[str] = set()
     attributes: set[str] = set()
     for code in _with_nested(function):
@@ -47,8 +49,8 @@ def _names_in(function: CodeType) -> tuple[set[str], set[str]]:
                 is_global = each.opname.endswith(("_GLOBAL", "LOAD_NAME"))
                 (variables if is_global else attributes).add(each.argval)
         if {"getattr", "hasattr"} & variables:
-            attributes |= {each for each in code.co_consts if isinstance(each, str)}
-    return variables, attributes
+            strings |= {each for each in code.co_consts if isinstance(each, str)}
+    return variables, attributes, strings
 
 
 class Snapshot:
@@ -61,6 +63,8 @@ class Snapshot:
         self._own: list[Entry] = []
         self._other: list[Entry] = []
         self.names = set(_IMPLICIT)
+        self._asked: set[str] = set()
+        self._instances: list[object] = []
         self._seen: set[int] = set()
         self._queue = [(root, self._other) for root in roots]
         # The attributes of other objects, and which of them have been followed.
@@ -74,6 +78,19 @@ class Snapshot:
             self._visit(*self._queue.pop())
             if not self._queue:
                 self._add_named()
+        for instance in self._instances:
+            self._add_absent(instance)
+
+    def _add_absent(self, instance: object) -> None:
+        """The attributes that it may gain: those asked for, and those that hide a class's value."""
+        inherited = {
+            name
+            for base in type(instance).__mro__
+            for name in self.names & vars(base).keys()
+            if not hasattr(type(vars(base)[name]), "__get__")
+        }
+        attributes = vars(instance)
+        self._other += ((attributes, k, ...) for k in (inherited | self._asked) - attributes.keys())
 
     def _add_named(self) -> None:
         for attributes, followed in self._objects:
@@ -144,8 +161,9 @@ class Snapshot:
         self._follow(getattr(function, "__wrapped__", None))
         if function.__code__.co_filename.startswith(_LIBRARIES):
             return
-        variables, attributes = _names_in(function.__code__)
-        self.names |= attributes
+        variables, attributes, strings = _names_in(function.__code__)
+        self.names |= attributes | strings
+        self._asked |= strings
         self._calls_next |= "next" in variables
         self._add(function.__globals__, variables & function.__globals__.keys(), self._other)
         self._objects.append((vars(function), set()))
@@ -187,8 +205,7 @@ class Snapshot:
         if isinstance(value, Mapping):
             self._follow(attributes)
         else:
-            # A new attribute may hide one of the class.
-            self._other.append((attributes, None, len(attributes)))
+            self._instances.append(value)
             self._objects.append((attributes, set()))
 
     def unrepeatable_change(self) -> str | None:
@@ -222,6 +239,8 @@ class Snapshot:
                 case dict() if key is None:
                     while len(container) > old:
                         container.popitem()
+                case dict() if old is ...:
+                    del container[key]
                 case dict():
                     container[key] = old
         return bool(changed)

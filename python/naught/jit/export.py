@@ -188,7 +188,8 @@ class TranslatedLayer(Layer):
         structure = flatten(in_order_of_keys(with_tensors(inputs)), tensors, Tensor)
         if others := [each for each in others_in(structure) if each is not None]:
             raise TypeError(
-                f"the model takes only tensors, not {others[0]!r}; its other arguments were fixed when it was saved"
+                f"the model takes only tensors, not {others[0]!r}; "
+                "its other arguments were fixed when it was saved"
             )
         weights = [getattr(layer, name) for layer, name in self.__weights]
         tracer = _C.get_tracer()
