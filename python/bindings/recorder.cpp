@@ -101,9 +101,11 @@ struct OpenJournal {
 };
 
 void bind_journal(nb::module_& module) {
+  // Tracing a training step must not hold a second copy of the weights and the optimizer's state.
+  static constexpr int64_t kRoom = 64 << 10;
   nb::class_<OpenJournal>(module, "Journal")
       .def(nb::init())
-      .def("__enter__", [](OpenJournal& self) { self.journal.emplace(); })
+      .def("__enter__", [](OpenJournal& self) { self.journal.emplace(kRoom); })
       .def("__exit__", [](OpenJournal& self, const nb::args& /*error*/) { self.journal.reset(); })
       .def("is_older",
            [](OpenJournal& self, const Tensor& tensor) {
@@ -111,6 +113,7 @@ void bind_journal(nb::module_& module) {
            })
       .def("is_reversible",
            [](OpenJournal& self) { return self.journal && self.journal->reversible(); })
+      .def("can_undo", [](OpenJournal& self) { return self.journal && self.journal->can_undo(); })
       .def("undo", [](OpenJournal& self) {
         if (self.journal) self.journal->undo();
       });

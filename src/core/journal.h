@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <vector>
 
 #include "naught/tensor.h"
@@ -11,7 +12,8 @@ namespace naught {
 /// random generator) are noted, so that a graph that turns out not to fit can be taken back.
 class Journal {
  public:
-  Journal();
+  /// It copies at most `room` bytes of old elements.
+  explicit Journal(int64_t room = std::numeric_limits<int64_t>::max());
   Journal(const Journal&) = delete;
   Journal& operator=(const Journal&) = delete;
   /// The changes stay, and pass to the journal around this one.
@@ -29,7 +31,9 @@ class Journal {
 
   bool is_older(const Tensor& tensor) const;
   bool is_older(uint64_t node_sequence) const { return node_sequence < first_node_; }
+  /// Whether the changes could be taken back, given room.
   bool reversible() const { return reversible_; }
+  bool can_undo() const { return reversible_ && room_ >= 0; }
   size_t size() const { return restores_.size(); }
   void undo();
 
@@ -37,6 +41,7 @@ class Journal {
   static constinit thread_local Journal* current_;
 
   Journal* outer_;
+  int64_t room_;
   uint64_t epoch_;
   uint64_t first_node_;
   std::vector<std::function<void()>> restores_;

@@ -143,3 +143,13 @@ def test_what_is_kept_for_each_size_is_bounded(cpu):
         resident.append(resident_bytes())
     assert resident[1] - resident[0] < 2_000_000
     assert traced.get_traced_count() == 1
+
+
+def test_tracing_an_update_keeps_no_copy_of_its_target(cpu):
+    state = naught.zeros([1 << 20])
+    count = jit.to_static(lambda step: state.add_(step)[0] + 0)
+    before = live_bytes()
+    naught.cpu.reset_peak_memory()
+    assert [count(naught.ones([])).item() for _ in range(3)] == [1, 2, 3]
+    assert count.get_traced_count() == 1
+    assert naught.cpu.memory_stats()["peak"] - before < state.size

@@ -143,7 +143,7 @@ def trace_call(
             return rebuild(structure, iter(data)), tracer.failure
         # The first call is served by the graph too, so that it gives the same bits as later ones,
         # and compiles what they need. A check of a value might not pass with those bits.
-        repeats = tracer.journal.is_reversible() and not (tracer.reads_data or tracer.effects)
+        repeats = tracer.journal.can_undo() and not (tracer.reads_data or tracer.effects)
         if repeats:
             del data
             tracer.journal.undo()

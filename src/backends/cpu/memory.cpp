@@ -15,7 +15,7 @@
 namespace naught::cpu {
 namespace {
 
-constexpr int64_t kLargestUncached = 1024;
+constexpr int64_t kLargestUncached = 4096;
 constexpr int64_t kHugePage = 2 << 20;
 constexpr int64_t kCacheSlack = 64 << 20;
 constexpr size_t kMaxCachedBuffers = 1024;
