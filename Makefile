@@ -2,7 +2,7 @@
 
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
-.PHONY: build demo test test-cpp test-python test-distributed test-opencl test-opencl-all zero-sweep bench growth lint gpu-check gpu-bundle
+.PHONY: build demo test test-cpp test-python test-distributed test-opencl test-opencl-all zero-sweep bench bench-models pretrained growth lint gpu-check gpu-bundle
 
 DEVICE ?= cpu
 BUILD := build/release
@@ -24,6 +24,17 @@ test: test-cpp test-opencl test-python test-distributed
 bench: build .venv/test.group .peers/ready
 	cmake --build $(BUILD) --target naught_bench
 	$(PYTHON) bench/run.py --peers-python .peers/bin/python --native $(BUILD)/naught_bench $(OPTIONS)
+	$(if $(OPTIONS),,$(BENCH_MODELS))
+
+BENCH_MODELS := $(PYTHON) bench/run_models.py --peers-python .peers/bin/python
+bench-models: build .venv/test.group .peers/ready
+	$(BENCH_MODELS) $(OPTIONS)
+
+# Downloads two models, 400 MB in all, from huggingface.co.
+pretrained: build .venv/pretrained.group .peers/ready
+	.peers/bin/python -m pip install --quiet transformers
+	.peers/bin/python examples/pretrained/reference.py build/pretrained.npz
+	$(PYTHON) examples/pretrained/check.py build/pretrained.npz
 
 growth: build .venv/test.group
 	$(PYTHON) bench/growth.py $(OPTIONS)
