@@ -75,6 +75,21 @@ Axes last_axes(const Tensor& x, int count) {
   return axes;
 }
 
+/// Without what lies past the lengths, which the steps along other axes would transform in vain.
+/// An axis that is named twice is left to its own steps.
+Tensor cut_early(Tensor x, const Shape& lengths, Axes axes) {
+  for (int64_t& axis : axes) axis = existing_axis(x, axis);
+  for (int i = 0; i < axes.rank(); ++i) {
+    check_length(lengths[i]);
+    const auto axis = static_cast<int>(axes[i]);
+    // Half of a spectrum has one bin even for a length of 0.
+    const int64_t kept = std::max<int64_t>(lengths[i], 1);
+    if (kept < x.shape()[axis] && std::ranges::count(axes, axis) == 1)
+      x = narrowed(x, axis, 0, kept);
+  }
+  return x;
+}
+
 struct Transform {
   /// Along the last of the axes. The others are complex.
   Fourier::Kind kind;
@@ -106,7 +121,7 @@ struct Transform {
     if (last < 0) fail<ValueError>("a real transform needs an axis, but none was named");
 
     // The real signal is at one end of the chain.
-    Tensor result = prepared(x);
+    Tensor result = prepared(s ? cut_early(x, *s, axes) : x);
     for (int turn = 0; turn <= last; ++turn) {
       const int i = kind == Fourier::kHalfToReal ? turn : last - turn;
       result = step(result, i == last ? kind : Fourier::kComplex,

@@ -77,3 +77,30 @@ def test_a_long_signal_is_resized_alone_as_in_a_batch(size, data_format, samplin
 
     for alone, batched in zip(first_of(signals[:1]), first_of(signals), strict=True):
         np.testing.assert_allclose(alone, batched, rtol=0, atol=1e-5)
+
+
+@pytest.mark.parametrize("function", [F.softmax, F.log_softmax])
+@pytest.mark.parametrize("width", [1, 2, 3, 8])
+def test_softmax_of_many_short_rows_is_that_of_a_few(function, width):
+    logits, pulls = integers(2, 300, width, dtype="float32")
+    logits[1, 0], logits[2, 0], logits[3] = -np.inf, np.nan, -np.inf
+
+    def first_ten_of(rows):
+        x = leaf(logits[:rows], "float32")
+        out = function(x)
+        out.backward(naught.to_tensor(pulls[:rows]))
+        return read(out[:10]), read(x.grad[:10])
+
+    for many, few in zip(first_ten_of(300), first_ten_of(10), strict=True):
+        np.testing.assert_allclose(many, few, rtol=1e-6, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["fftn", "rfftn", "irfftn"])
+def test_a_transform_does_not_touch_what_it_cuts_off(name):
+    x = integers(3, 50_000, 2, dtype="float32")
+    tensor = naught.to_tensor(x, place="cpu")
+    naught.cpu.reset_peak_memory()
+    result = getattr(naught.fft, name)(tensor, s=(3, 4), axes=(1, 2))
+    stats = naught.cpu.memory_stats()
+    assert stats["peak"] - stats["live"] < x.nbytes / 10
+    np.testing.assert_allclose(result.numpy(), getattr(np.fft, name)(x, (3, 4), (1, 2)), atol=1e-4)

@@ -19,6 +19,9 @@ using routine::Softmax;
 
 constexpr int64_t kExponentialPasses = 4;
 
+/// Such rows leave most of a vector idle here, while the composites fill theirs from several.
+bool are_many_and_short(int64_t rows, int64_t width) { return rows >= 256 && width <= 8; }
+
 /// Each step is taken for all the rows of a band before the next, so that short rows overlap.
 using PerRow = std::array<float, Band::kMaxRows>;
 
@@ -73,6 +76,7 @@ bool softmax_forward(const RoutinePlan& plan) {
   const Array& input = *plan.inputs[0];
   if (!computes_in_float32(input)) return false;
   const int64_t rows = input.shape.product() / settings.width;
+  if (are_many_and_short(rows, settings.width)) return false;
   over_bands_in_parallel(rows, settings.width, kExponentialPasses, [&](const Band band) HWY_ATTR {
     const float* x = read_band(input, band);
     const BandWriter y(*plan.results[0], band);
@@ -110,6 +114,7 @@ bool softmax_backward(const RoutinePlan& plan) {
   const auto write =
       settings.kind == Softmax::kLogarithms ? write_gradients<true> : write_gradients<false>;
   const int64_t rows = result.shape.product() / settings.width;
+  if (are_many_and_short(rows, settings.width)) return false;
   over_bands_in_parallel(rows, settings.width, 3, [&](const Band band) {
     write(read_band(result, band, 0), read_band(*plan.inputs[1], band, 1), band,
           BandWriter(*plan.results[0], band));
