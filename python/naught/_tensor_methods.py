@@ -84,6 +84,11 @@ def __iter__(x: Tensor) -> Iterator[Tensor]:
 
 
 @method
+def __reversed__(x: Tensor) -> Iterator[Tensor]:
+    return map(x.__getitem__, reversed(range(len(x))))
+
+
+@method
 def __contains__(x: Tensor, value: Any) -> bool:
     return bool((x == value).any())
 
@@ -93,6 +98,35 @@ def __format__(x: Tensor, spec: str) -> str:
     if x.ndim == 0 or (spec and x.size == 1):
         return format(x._item(), spec)
     return object.__format__(x, spec)
+
+
+def _made_like(x: Tensor, factory: Callable[..., Tensor], *args: Any, **options: Any) -> Tensor:
+    given = {name: value for name, value in options.items() if value is not None}
+    return factory(*args, **{"dtype": x.dtype, "device": x.place} | given)
+
+
+@method
+def new_full(x: Tensor, size: Any, fill_value: Any, **options: Any) -> Tensor:
+    """`full`, by default in the dtype and on the device of x."""
+    return _made_like(x, _ops.full, size, fill_value, **options)
+
+
+@method
+def new_zeros(x: Tensor, *size: Any, **options: Any) -> Tensor:
+    """`zeros`, by default in the dtype and on the device of x."""
+    return _made_like(x, _ops.zeros, *size, **options)
+
+
+@method
+def new_ones(x: Tensor, *size: Any, **options: Any) -> Tensor:
+    """`ones`, by default in the dtype and on the device of x."""
+    return _made_like(x, _ops.ones, *size, **options)
+
+
+@method
+def new_empty(x: Tensor, *size: Any, **options: Any) -> Tensor:
+    """`empty`, by default in the dtype and on the device of x."""
+    return _made_like(x, _ops.empty, *size, **options)
 
 
 def _reverse_axes(x: Tensor) -> Tensor:

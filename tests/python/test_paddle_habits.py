@@ -1,7 +1,9 @@
 """Ways of calling that Paddle programs rely on."""
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from support import check
 
 import naught
 
@@ -37,3 +39,15 @@ def test_out_is_untouched_by_a_result_that_it_cannot_take():
     with pytest.raises(TypeError, match="exp"):
         naught.exp(naught.zeros([2]), out=out)
     assert out.tolist() == [7]
+
+
+def test_new_tensors_take_the_dtype_unless_one_is_given():
+    x = naught.to_tensor([1, 2], "int32")
+    check(x.new_zeros([0, 4]), np.zeros([0, 4]), "int32")
+    check(x.new_ones(2, 1, dtype=None), [[1], [1]], "int32")
+    check(x.new_full([2], 0.5, dtype="float64"), [0.5, 0.5], "float64")
+    assert x.new_empty(size=[3]).shape == [3]
+
+
+def test_reversed_walks_the_first_axis():
+    assert [row.item() for row in reversed(naught.arange(3))] == [2, 1, 0]
