@@ -76,11 +76,11 @@ def file_run(library, case, folder):
         with open(path, "rb") as file:
             os.fsync(file.fileno())
 
+    kept = []  # So that each load gets fresh memory, as a program's only one does.
+
     def load_and_read():
-        # Or else a library that maps the file would not read it, and naught would reuse memory.
-        if library.__name__ == "naught":
-            library.cpu.empty_cache()
-        return [float(x.sum()) for x in load(path).values()]
+        kept.append(load(path))
+        return [float(x.sum()) for x in kept[-1].values()]  # A library may only map the file.
 
     if case.startswith("load"):
         return load_and_read

@@ -2,10 +2,13 @@
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "base/fail.h"
 #include "bindings.h"
+#include "core/tensor_impl.h"
 #include "naught/safetensors.h"
 
 namespace naught::python {
@@ -28,10 +31,24 @@ void write_atomically(const Path& path, const nb::callable& produce) {
   file->commit();
 }
 
+/// The bytes at each (start, length), as uint8 on the CPU.
+std::vector<Tensor> read_ranges(const Path& path, int descriptor,
+                                const std::vector<std::pair<int64_t, int64_t>>& places) {
+  std::vector<Tensor> tensors;
+  std::vector<io::InputFile::Range> ranges;
+  for (const auto& [start, length] : places) {
+    tensors.push_back(make_tensor(backend_for({}), Shape{length}, DType::uint8));
+    ranges.push_back({start, io::bytes_of(tensors.back())});
+  }
+  io::InputFile(path, descriptor).read(ranges);
+  return tensors;
+}
+
 }  // namespace
 
 void bind_files(nb::module_& module) {
   module.def("write_atomically", write_atomically);
+  module.def("read_ranges", read_ranges);
   module.def("save_safetensors", [](const Path& path, std::map<std::string, Tensor> tensors) {
     save_safetensors(path, {std::move(tensors)});
   });

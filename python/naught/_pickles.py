@@ -14,6 +14,7 @@ import warnings
 from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
+from io import BytesIO
 from types import BuiltinFunctionType, FunctionType
 from typing import Any, BinaryIO, TypeAlias
 
@@ -70,8 +71,13 @@ class _Array(_StandIn):
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         *_, shape, dtype, is_column_major, data = state
-        # The array takes over the memory of the bytes.
-        self.value.__setstate__((1, shape, _checked(dtype), is_column_major, data))
+        if isinstance(data, memoryview):
+            flat = np.frombuffer(data, _checked(dtype))
+            native = flat.astype(flat.dtype.newbyteorder("="), copy=False)
+            self.value = native.reshape(shape, order="F" if is_column_major else "C")
+        else:
+            self.value = np.empty(0)
+            self.value.__setstate__((1, shape, _checked(dtype), is_column_major, data))
 
 
 def _checked(dtype: Any) -> Any:
@@ -107,6 +113,7 @@ def _look_up(name: str, variables: dict[str, Any]) -> Any:
     return variables[name]
 
 
+_LENGTH_BYTES = {pickle.FRAME: 8, pickle.BINBYTES: 4, pickle.BINBYTES8: 8}
 _CONTAINERS = ("bytearray", "bytes", "complex", "frozenset", "set", "slice", "tuple")
 _ALLOWED: dict[str, Callable[..., Any]] = {
     "_codecs.encode": _encode,
@@ -134,20 +141,57 @@ class _Unpickler(pickle.Unpickler):
         return partial(allowed)
 
 
+def _lift_out_long_bytes(file: BinaryIO) -> tuple[BinaryIO, list[memoryview]]:
+    """The pickle without its long bytes, which go straight into tensors' memory, on several threads.
+
+    Protocol 4 puts them between its frames, so they are found without parsing the rest. Each gives
+    way to protocol 5's opcode for a buffer that is passed separately.
+    """
+    size, rest, ranges = os.fstat(file.fileno()).st_size, [file.read(2)], []
+    while (opcode := file.read(1)) in _LENGTH_BYTES:
+        field = file.read(_LENGTH_BYTES[opcode])
+        length = int.from_bytes(field, "little")
+        if length > size - file.tell():
+            raise EOFError
+        if opcode == pickle.FRAME:
+            rest += opcode, field, file.read(length)
+        else:
+            rest.append(pickle.NEXT_BUFFER)
+            ranges.append((file.tell(), length))
+            file.seek(length, os.SEEK_CUR)
+    tensors = _C.read_ranges(file.name, file.fileno(), ranges)
+    return BytesIO(b"".join([*rest, opcode, file.read()])), [x.__array__().data for x in tensors]
+
+
+def _unpickle(source: Path | BinaryIO) -> Any:
+    if not isinstance(source, str | os.PathLike):
+        return _Unpickler(source, encoding="latin1").load()
+    with open(source, "rb") as file:
+        has_frames = file.seekable() and file.peek(2).startswith(pickle.PROTO + b"\4")
+        text, buffers = _lift_out_long_bytes(file) if has_frames else (file, [])
+        return _Unpickler(text, encoding="latin1", buffers=buffers).load()
+
+
+def _real(value: Any) -> Any:
+    if isinstance(value, memoryview):
+        return bytes(value)
+    return value.value if isinstance(value, _StandIn) else value
+
+
 def read(source: Path | BinaryIO, finish: Converter = lambda value: value) -> Any:
     """What the file holds, passed through `finish`. A ValueError names a file that is at fault."""
-    if isinstance(source, str | os.PathLike):
-        with open(source, "rb") as file:
-            return read(file, finish)
     try:
-        value = _Unpickler(source, encoding="latin1").load()
-        return finish(replace(value, lambda x: x.value if isinstance(x, _StandIn) else x))
+        return finish(replace(_unpickle(source), _real))
     except OSError:
         raise
     except Exception as error:
         is_short = isinstance(error, EOFError) or "truncated" in str(error)
         reason = "it is cut short" if is_short else str(error) or type(error).__name__
-        name = getattr(source, "name", source)
+        name = (
+            os.fspath(source)
+            if isinstance(source, os.PathLike)
+            else getattr(source, "name", source)
+        )
         raise ValueError(f"{name!r} cannot be loaded: {reason}") from error
 
 

@@ -93,8 +93,9 @@ void OutputFile::commit() {
   draft_.clear();
 }
 
-InputFile::InputFile(const fs::path& path) : File(path) {
-  descriptor_ = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+InputFile::InputFile(const fs::path& path, int descriptor) : File(path) {
+  descriptor_ = descriptor < 0 ? open(path.c_str(), O_RDONLY | O_CLOEXEC)
+                               : fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
   struct stat status {};
   check(descriptor_ >= 0 && fstat(descriptor_, &status) == 0);
   size_ = status.st_size;

@@ -61,7 +61,8 @@ class InputFile : File {
     std::span<char> to;
   };
 
-  explicit InputFile(const std::filesystem::path& path);
+  /// If the caller has the file open, `descriptor` keeps to it even if the path has been replaced.
+  explicit InputFile(const std::filesystem::path& path, int descriptor = -1);
 
   int64_t size() const { return size_; }
   /// They must lie within the file. Large ones are shared among threads.

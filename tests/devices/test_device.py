@@ -160,3 +160,10 @@ def test_a_device_that_is_not_there_is_named():
     with pytest.raises(RuntimeError, match=f"no device {kind}:31"):
         naught.set_device(f"{kind}:31")
     assert naught.get_device() in naught.device.get_available_device()
+
+
+def test_a_worker_that_uses_its_parents_device_fails_and_does_not_hang():
+    dataset = naught.io.TensorDataset([naught.ones([4, 2])])
+    with pytest.raises(RuntimeError) as caught:
+        list(naught.io.DataLoader(dataset, batch_size=2, num_workers=1, timeout=30))
+    assert "timed out" not in str(caught.value)

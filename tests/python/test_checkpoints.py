@@ -204,10 +204,27 @@ def test_large_tensors_stream(tmp_path, name):
     state = {key: naught.rand([3_000_001]) for key in "ab"}
     tracemalloc.start()
     naught.save(state, tmp_path / name)
+    loaded = naught.load(tmp_path / name)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 1e6
-    assert_same(naught.load(tmp_path / name), state)
+    assert_same(loaded, state)
+    for size in 20_000_000, 12_000_100, 500:
+        os.truncate(tmp_path / name, size)
+        with pytest.raises(ValueError, match=f"{name}.*(cut short|ends before)"):
+            naught.load(tmp_path / name)
+
+
+def test_long_bytes_of_every_kind_load(tmp_path):
+    numbers, blob = np.arange(20_000.0), bytes(70_000)
+    arrays = [numbers.reshape(100, 200).T, numbers.astype(">f8"), numbers.astype("U5")]
+    rest = [blob, bytearray(blob), blob + b"1", blob + b"2", "a" * 70_000]
+    (tmp_path / "a").write_bytes(pickle.dumps([arrays, rest, numbers], 4))
+    loaded = naught.load(tmp_path / "a")
+    check(loaded[0][0], arrays[0])
+    check(loaded[0][1], numbers)
+    assert_same([loaded[0][2], loaded[1]], [arrays[2], rest])
+    check(loaded[2].add_(naught.ones([1], "float64")), numbers + 1)
 
 
 @pytest.mark.parametrize("name", ["state-2.pdparams", "state-4.pdparams", "state.safetensors"])

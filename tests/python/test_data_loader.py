@@ -76,7 +76,8 @@ def noisy(_):
 
 
 def tensors(library):
-    return library.io.TensorDataset([library.arange(14.0).reshape([7, 2]), library.arange(7)])
+    fields = np.arange(14.0).reshape(7, 2), np.arange(7)
+    return library.io.TensorDataset([library.to_tensor(each, place="cpu") for each in fields])
 
 
 LOADERS = {

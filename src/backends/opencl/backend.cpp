@@ -87,11 +87,11 @@ class OpenClBackend final : public gpu::GpuBackend {
   }
   void fill_bytes(void* buffer, uint8_t value, int64_t bytes) override {
     check(
-        clEnqueueFillBuffer(queue_, memory_of({buffer}), &value, 1, 0, bytes, 0, nullptr, nullptr),
+        clEnqueueFillBuffer(queue(), memory_of({buffer}), &value, 1, 0, bytes, 0, nullptr, nullptr),
         "clEnqueueFillBuffer");
   }
   void upload(NonEmpty /*proof*/, Address to, const void* from, int64_t bytes) override {
-    check(clEnqueueWriteBuffer(queue_, memory_of(to), CL_TRUE, to.offset, bytes, from, 0, nullptr,
+    check(clEnqueueWriteBuffer(queue(), memory_of(to), CL_TRUE, to.offset, bytes, from, 0, nullptr,
                                nullptr),
           "clEnqueueWriteBuffer");
   }
@@ -100,6 +100,14 @@ class OpenClBackend final : public gpu::GpuBackend {
   }
 
  private:
+  /// The driver's threads stay behind in a fork, so a child would wait for them for ever.
+  cl_command_queue queue() const {
+    if (getpid() != process_) {
+      fail<Error>("{} cannot be used in a forked process, such as a DataLoader's worker", place());
+    }
+    return queue_;
+  }
+
   template <class T>
   T property(cl_device_info name) const {
     T value{};
@@ -108,11 +116,11 @@ class OpenClBackend final : public gpu::GpuBackend {
   }
 
   void read(void* to, Address from, int64_t bytes) override {
-    check(clEnqueueReadBuffer(queue_, memory_of(from), CL_TRUE, from.offset, bytes, to, 0, nullptr,
+    check(clEnqueueReadBuffer(queue(), memory_of(from), CL_TRUE, from.offset, bytes, to, 0, nullptr,
                               nullptr),
           "clEnqueueReadBuffer");
   }
-  void finish() override { check(clFinish(queue_), "clFinish"); }
+  void finish() override { check(clFinish(queue()), "clFinish"); }
 
   void* compile(const std::string& source) override {
     std::array<const char*, 2> texts{kDialect, source.c_str()};
@@ -137,7 +145,7 @@ class OpenClBackend final : public gpu::GpuBackend {
 
   void launch(void* handle, int64_t groups, gpu::Arguments& arguments) override {
     auto* kernel = static_cast<cl_kernel>(handle);
-    at_exit.queues[place().index] = queue_;
+    at_exit.queues[place().index] = queue();
     const std::scoped_lock lock(launch_mutex_);  // A kernel holds its arguments until it is queued.
     cl_uint index = 0;
     for (void* const& buffer : arguments.buffers) {
@@ -148,7 +156,7 @@ class OpenClBackend final : public gpu::GpuBackend {
           "clSetKernelArg");
     const size_t local = gpu::kGroupSize;
     const size_t global = groups * local;
-    check(clEnqueueNDRangeKernel(queue_, kernel, 1, nullptr, &global, &local, 0, nullptr, nullptr),
+    check(clEnqueueNDRangeKernel(queue(), kernel, 1, nullptr, &global, &local, 0, nullptr, nullptr),
           "clEnqueueNDRangeKernel");
   }
 
@@ -161,7 +169,7 @@ class OpenClBackend final : public gpu::GpuBackend {
     // CLBlast refuses a result stride of 0, which a batch of one has.
     const int64_t result_stride = std::max<int64_t>(batch.strides[0], 1);
     const int64_t size = size_of(plan.dtype);
-    at_exit.queues[place().index] = queue_;
+    at_exit.queues[place().index] = queue();
     const std::scoped_lock lock(launch_mutex_);
     check(gemm(CLBlastLayoutRowMajor, form(plan.left), form(plan.right), plan.rows, plan.columns,
                plan.depth, one, memory_of(left), left.offset / size, plan.left.leading,
@@ -181,6 +189,7 @@ class OpenClBackend final : public gpu::GpuBackend {
     }
   }
 
+  pid_t process_ = getpid();
   cl_device_id device_;
   cl_context context_;
   cl_command_queue queue_;

@@ -2,54 +2,54 @@
 
 from __future__ import annotations
 
+import mmap
 import os
 import pickle
 import struct
 from collections.abc import Callable
+from functools import partial
 from io import BytesIO
 from typing import Any
 
-from naught import _ops
+import numpy as np
+
+from naught import _C
 from naught._C import Place, Tensor
 
-_LENGTH = struct.Struct("Q")
+# Where the pickle starts and ends. The elements of its tensors lie before it.
+_HEADER = struct.Struct("2Q")
+_ALIGNMENT = 64
 
 
 class _Pickler(pickle.Pickler):
-    """Writes only a description of each tensor, and lists them."""
-
-    def __init__(self, file: BytesIO) -> None:
+    def __init__(self, file: BytesIO, store: Callable[[Any], int]) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self.tensors: list[Tensor] = []
+        self._store = store
 
     def reducer_override(self, value: Any) -> Any:
         if type(value) is not Tensor:
             return NotImplemented
-        self.tensors.append(value)
-        return _next_tensor, (value.shape, value.dtype.name)
+        array = value.__array__()
+        return _stored_tensor, (array.shape, array.dtype.char, self._store(array))
 
 
-def _next_tensor(shape: list[int], dtype: str) -> Tensor:
-    """Stands in a pickle for the reader's function."""
-    raise NotImplementedError
+def _stored_tensor(memory: Any, place: Place, shape: Any, dtype: str, offset: int) -> Tensor:
+    """The reader supplies the first two arguments."""
+    return _C.to_tensor(np.ndarray(shape, dtype, memory, offset), None, place)
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, file: BytesIO, next_tensor: Callable[..., Tensor]) -> None:
-        super().__init__(file)
-        self._next_tensor = next_tensor
+    def __init__(self, text: bytes, memory: Any, place: Place) -> None:
+        super().__init__(BytesIO(text))
+        self._tensor = partial(_stored_tensor, memory, place)
 
     def find_class(self, module: str, name: str) -> Any:
-        is_tensor = (module, name) == (__name__, _next_tensor.__name__)
-        return self._next_tensor if is_tensor else super().find_class(module, name)
-
-
-def _bytes_of(tensor: Tensor) -> memoryview:
-    return memoryview(tensor.__array__().ravel().view("uint8"))
+        is_tensor = (module, name) == (__name__, _stored_tensor.__name__)
+        return self._tensor if is_tensor else super().find_class(module, name)
 
 
 class Mailbox:
-    """It holds one value: a pickle's length, the pickle, and the elements of its tensors.
+    """It holds one value, and grows to fit. The processes that share it must take turns.
 
     The memory is a file with no name, so it goes with the last process that has it, however that
     ends, and the size of /dev/shm does not limit it.
@@ -57,34 +57,36 @@ class Mailbox:
 
     def __init__(self) -> None:
         self._file = open(os.memfd_create("naught-batch"), "r+b", buffering=0)  # noqa: SIM115
+        self._mapped: Any = b""
+        self._end = 0
 
     def close(self) -> None:
+        self._mapped = b""
         self._file.close()
 
     def put(self, value: Any) -> None:
-        pickler = _Pickler(text := BytesIO())
-        pickler.dump(value)
-        offset = self._move(os.pwritev, memoryview(_LENGTH.pack(text.tell()) + text.getvalue()), 0)
-        for tensor in pickler.tensors:
-            offset = self._move(os.pwritev, _bytes_of(tensor), offset)
+        self._end = _HEADER.size
+        _Pickler(text := BytesIO(), self._store).dump(value)
+        start = self._store(np.frombuffer(text.getvalue(), np.uint8))
+        _HEADER.pack_into(self._mapped, 0, start, self._end)
 
     def take(self, place: Place) -> Any:
-        (length,) = _LENGTH.unpack(os.pread(self._file.fileno(), _LENGTH.size, 0))
-        offset = self._move(os.preadv, memoryview(text := bytearray(length)), _LENGTH.size)
+        """A copy of the value, with its tensors on `place`."""
+        start, end = _HEADER.unpack_from(self._memory(_HEADER.size))
+        memory = self._memory(end)
+        return _Unpickler(memory[start:end], memory, place).load()
 
-        def next_tensor(shape: list[int], dtype: str) -> Tensor:
-            nonlocal offset
-            tensor = _ops.empty(shape, dtype, device="cpu")
-            offset = self._move(os.preadv, _bytes_of(tensor), offset)
-            return tensor._to(place)
+    def _store(self, array: Any) -> int:
+        """Returns its offset."""
+        start = self._end + -self._end % _ALIGNMENT
+        self._end = start + array.nbytes
+        np.ndarray(array.shape, array.dtype, self._memory(self._end), start)[...] = array
+        return start
 
-        return _Unpickler(BytesIO(text), next_tensor).load()
-
-    def _move(self, transfer: Callable[..., int], data: memoryview, offset: int) -> int:
-        """Returns the offset after the data. One call moves at most 2 GiB."""
-        while data:
-            count = transfer(self._file.fileno(), [data], offset)
-            if count == 0:
-                raise EOFError("DataLoader: a batch is incomplete")
-            data, offset = data[count:], offset + count
-        return offset
+    def _memory(self, size: int) -> Any:
+        """All of the file, which then has at least `size` bytes."""
+        if size > len(self._mapped):
+            if size > os.fstat(self._file.fileno()).st_size:
+                self._file.truncate(size + size // 8 + mmap.PAGESIZE)
+            self._mapped = mmap.mmap(self._file.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE)
+        return self._mapped
