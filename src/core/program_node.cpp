@@ -77,7 +77,7 @@ class ProgramNode final : public Node {
       share = map(kDivide, {lined_up(step.grad()), count}, extremum.dtype());
       hold(extremum);
     } else {
-      hold(lined_up(step.grad()));
+      hold(lined_up(step.take_grad()));
       if (seed_ == Seed::averaged) operands.emplace_back(reduction_->divisor(space_.shape));
     }
 
@@ -131,7 +131,7 @@ class ProgramNode final : public Node {
       }
     }
     if (summed != 0 && can_share_a_pass(full_size, summed, operands.size())) {
-      return give_together(step, full_size | summed, operands);
+      return give_together(step, full_size | summed, operands, gradient);
     }
     for (; summed != 0; summed &= summed - 1) {
       const Shape& shape = slots_[source_of(summed)].shape;
@@ -139,7 +139,7 @@ class ProgramNode final : public Node {
       const Reduction sum{.axes = broadcast_axes(shape, space_.shape)};
       step.give(source_of(summed), reshaped(run_reduce(alone, space_, operands, sum), shape));
     }
-    if (full_size != 0) give_together(step, full_size, operands);
+    if (full_size != 0) give_together(step, full_size, operands, gradient);
   }
 
   /// The operand for the lowest of these bits, which count the program's inputs.
@@ -158,7 +158,8 @@ class ProgramNode final : public Node {
   }
 
   /// Several gradients from one pass, which also adds the full-size ones to the totals so far.
-  void give_together(Backward& step, uint32_t inputs, SmallVector<Operand, 8>& operands) const {
+  void give_together(Backward& step, uint32_t inputs, SmallVector<Operand, 8>& operands,
+                     size_t gradient) const {
     const bool has_room = operands.size() + 2 * std::popcount(inputs) <= kMaxOperands;
     SmallVector<Tensor, kMaxOperands> totals;  // Never grows, so the operands stay valid.
     SmallVector<Tensor, 4> results;
@@ -169,8 +170,12 @@ class ProgramNode final : public Node {
       const bool is_summed = slot.shape != space_.shape;
       summed |= uint32_t{is_summed} << results.size();
       Tensor total = has_room && !is_summed ? step.take_total(source_of(left)) : Tensor();
-      const bool is_reused = total.defined() && is_exclusive(total);
-      results.emplace_back(is_reused ? total
+      // What nobody else has is written over: the total, or by a lone result the incoming gradient.
+      const bool is_lone = !total.defined() && std::has_single_bit(inputs);
+      const Tensor& spare = is_lone ? operands[gradient].tensor() : total;
+      const bool is_reused = spare.defined() && spare.shape() == slot.shape &&
+                             spare.dtype() == slot.dtype && is_exclusive(spare);
+      results.emplace_back(is_reused ? spare
                                      : make_tensor(*space_.backend, slot.shape, slot.dtype));
       if (!total.defined()) continue;
       added |= left & -left;

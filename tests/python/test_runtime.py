@@ -248,3 +248,10 @@ def test_pdist_needs_little_more_memory_than_its_output(p):
     output_size = 4 * rows * (rows - 1) // 2
     assert peak_growth(lambda: naught.pdist(x, p)) < 1.25 * output_size
     assert peak_growth(naught.pdist(x, p).sum().backward) < 1.25 * output_size
+
+
+def test_a_chain_of_gradients_shares_one_buffer_but_never_the_callers():
+    x, seed = leaf(np.ones(MIB), "float32"), naught.ones([MIB])
+    out = F.relu(x * 2) * 3
+    assert peak_growth(lambda: out.backward(seed)) < 5 * MIB
+    assert (x.grad == 6).all() and (seed == 1).all()
