@@ -229,3 +229,21 @@ def test_errors(name, arguments, keywords, message):
 def test_unpooling_names_a_position_out_of_range():
     with raises(IndexError, "7"):
         F.max_unpool1d(naught.ones([1, 1, 2]), naught.to_tensor([[[0, 7]]]), 2)
+
+
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 2, 2), (2, 3, 6, 18), (1, 2, 4, 70), (7, 9, 66, 64)], ids=str
+)
+def test_2x2_maxima_in_float32_are_those_in_float64(shape):
+    values = np.random.default_rng(0).choice([-np.inf, -1, 0, 1, 2, np.nan], shape)
+    expected, where = map(read, F.max_pool2d(naught.to_tensor(values), 2, return_mask=True))
+    x, before = naught.to_tensor(values, "float32"), naught.cpu.get_simd_target()
+    try:
+        for target in naught.cpu.simd_targets():
+            naught.cpu.set_simd_target(target)
+            out, mask = F.max_pool2d(x, 2, return_mask=True)
+            np.testing.assert_array_equal(read(out), expected)
+            np.testing.assert_array_equal(read(mask), where)
+            np.testing.assert_array_equal(read(F.max_pool2d(x, 2)), expected)
+    finally:
+        naught.cpu.set_simd_target(before)

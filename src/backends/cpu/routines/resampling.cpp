@@ -1,6 +1,7 @@
 #include "device/routines/resampling.h"
 
 #include "backends/cpu/backend.h"
+#include "backends/cpu/routines/halving.h"
 #include "backends/cpu/routines/offer.h"
 #include "backends/cpu/threads.h"
 
@@ -234,8 +235,9 @@ HWY_EXPORT(max_pool);
 
 const Offer kResample(typeid(routine::Resample),
                       [](const RoutinePlan& plan) { return HWY_DYNAMIC_DISPATCH(resample)(plan); });
-const Offer kMaxPool(typeid(routine::MaxPool),
-                     [](const RoutinePlan& plan) { return HWY_DYNAMIC_DISPATCH(max_pool)(plan); });
+const Offer kMaxPool(typeid(routine::MaxPool), [](const RoutinePlan& plan) {
+  return try_halving(plan) || HWY_DYNAMIC_DISPATCH(max_pool)(plan);
+});
 const Offer kMaxPoolBackward(typeid(routine::MaxPoolBackward), max_pool_backward);
 
 }  // namespace
