@@ -113,9 +113,21 @@ nb::object as_array(nb::handle data) {
   }
 }
 
+/// Whether it has the native form of one of our dtypes, in rows. NumPy takes microseconds to name a
+/// dtype, so this goes by its letter.
+bool is_regular(nb::handle array) {
+  const nb::object own = array.attr("dtype");
+  const nb::object flags = array.attr("flags");
+  constexpr std::string_view kLetters = "?BbhilqefdFD";
+  return own.attr("isbuiltin").equal(nb::int_(1)) &&
+         kLetters.find(nb::str(own.attr("char")).c_str()) != std::string_view::npos &&
+         flags.attr("c_contiguous").is(Py_True) && flags.attr("aligned").is(Py_True);
+}
+
 /// An ndarray that `share` accepts.
 nb::object regular_array(nb::handle data, std::optional<DType> dtype) {
   nb::object array = as_array(data);
+  if (is_regular(array)) return array;
   const nb::object own = array.attr("dtype");
   const auto name = nb::cast<std::string>(own.attr("name"));
   if (name == "bfloat16") return array.attr("view")("uint16");

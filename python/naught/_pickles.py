@@ -142,7 +142,7 @@ class _Unpickler(pickle.Unpickler):
 
 
 def _lift_out_long_bytes(file: BinaryIO) -> tuple[BinaryIO, list[memoryview]]:
-    """The pickle without its long bytes, which go straight into tensors' memory, on several threads.
+    """The pickle without its long bytes, which several threads read straight into tensors.
 
     Protocol 4 puts them between its frames, so they are found without parsing the rest. Each gives
     way to protocol 5's opcode for a buffer that is passed separately.

@@ -115,6 +115,15 @@ class Accuracy(_Counting):
         names = [name] if self.maxk == 1 else [f"{name}_top{k}" for k in topk]
         super().__init__(names, len(topk) + 1)
 
+    @property
+    def total(self) -> list[int]:
+        """The samples that were right, for each k."""
+        return [int(each) for each in self._counts[:-1]]
+
+    @property
+    def count(self) -> list[int]:
+        return [int(self._counts[-1])] * len(self.topk)
+
     def compute(self, pred: Tensor, label: Tensor, *args: Any) -> Tensor:
         """float32 1 where the class of that rank is the label, which is an index or one-hot."""
         if label.ndim == pred.ndim and label.shape[-1] != 1:

@@ -178,6 +178,16 @@ def test_a_batch_is_its_own(workers):
     check(naught.concat(batches), np.arange(12))
 
 
+@with_and_without_workers
+def test_large_samples_of_any_layout_and_dtype_stack(workers):
+    image = np.arange(4096, dtype="int32").reshape(64, 64)
+    dataset = [image, image.T, image, image + 0.5, image.astype(">i4"), image.astype(">i4")]
+    for k, batch in enumerate(io.DataLoader(dataset, batch_size=2, num_workers=workers)):
+        check(batch, dataset[2 * k : 2 * k + 2], ["int32", "float64", "int32"][k])
+    with pytest.raises(ValueError, match=r"\[64, 64\] and \[32, 128\]"):
+        list(io.DataLoader([image, image.reshape(32, 128)], batch_size=2, num_workers=workers))
+
+
 def test_lengths_subclasses_and_the_default_collate_fn():
     class Doubled(io.TensorDataset):
         def __getitem__(self, index):

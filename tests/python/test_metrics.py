@@ -72,7 +72,9 @@ def test_arrays_are_taken_and_counts_are_shown():
     for gauge in precision, recall:
         gauge.update(np.array([0.9, 0.8, 0.7, 0.1]), np.array([1, 0, 0, 1]))
     assert (precision.tp, precision.fp, recall.tp, recall.fn) == (1, 2, 1, 1)
-    assert metric.Accuracy().update(np.array([[1.0], [0.0]])) == 0.5
+    accuracy = metric.Accuracy()
+    assert accuracy.update(np.array([[1.0], [0.0]])) == 0.5
+    assert (accuracy.total, accuracy.count) == ([1], [2])
 
 
 @pytest.mark.parametrize("k", [1, 3])

@@ -12,13 +12,16 @@ from naught import _C, _ops
 from naught._C import Place, Tensor
 from naught._dtypes import has_dtype_for
 
+# The bytes of a sample from which a second copy costs more than the checks that avoid it.
+_LARGE = 4096
+
 
 def map_fields(function: Callable[[Any], Any], batch: Any) -> Any:
     """Applies `function` to each tensor and array. As in Paddle, mappings become dicts, and
     sequences lists."""
-    if isinstance(batch, Tensor | np.ndarray):
+    if isinstance(batch, (Tensor, np.ndarray)):
         return function(batch)
-    if isinstance(batch, str | bytes):
+    if isinstance(batch, (str, bytes)):
         return batch
     if isinstance(batch, Sequence):
         return [map_fields(function, field) for field in batch]
@@ -30,7 +33,7 @@ def map_fields(function: Callable[[Any], Any], batch: Any) -> Any:
 def collate(samples: Sequence[Any], like: Any, stack: Callable[[Sequence[Any]], Any]) -> Any:
     """Joins samples, possibly none, that have the structure of `like`. `stack` joins one or more
     arrays, or tensors, of one shape."""
-    if isinstance(like, np.ndarray | Tensor):
+    if isinstance(like, (Tensor, np.ndarray)):
         try:
             return stack(samples) if samples else stack([like])[:0]
         except ValueError:
@@ -41,11 +44,11 @@ def collate(samples: Sequence[Any], like: Any, stack: Callable[[Sequence[Any]], 
             f"DataLoader: samples with the shapes {list(shapes[0])} and {list(shapes[1])} cannot "
             "be stacked; give a collate_fn that pads them, or keeps them in a list"
         )
-    if isinstance(like, str | bytes):
+    if isinstance(like, (str, bytes)):
         return list(samples)
-    if isinstance(like, Number | np.generic):
+    if isinstance(like, (Number, np.generic)):
         return np.array(samples) if samples else np.array([like])[:0]
-    if not isinstance(like, Sequence | Mapping):
+    if not isinstance(like, (Sequence, Mapping)):
         raise TypeError(
             f"DataLoader: a {type(like).__name__} cannot be batched without a collate_fn; samples "
             "may hold tensors, arrays, numbers, strings, and lists and dicts of those"
@@ -73,18 +76,15 @@ def _stack(fields: Sequence[Any]) -> Any:
 
 
 def stack_on_host(fields: Sequence[Any]) -> Any:
-    """Arrays go straight into a tensor, whose memory the allocator has ready."""
+    """Large arrays go straight into a tensor, whose memory the allocator has ready."""
     first = fields[0]
-    if isinstance(first, Tensor) or not has_dtype_for(first):
+    if isinstance(first, Tensor) or first.nbytes < _LARGE or not has_dtype_for(first):
         return _stack(fields)
     kind = first.shape, first.dtype
-    if first.ndim == 0 or not all(
-        type(each) is np.ndarray and (each.shape, each.dtype) == kind for each in fields
-    ):
+    if not all(type(each) is np.ndarray and (each.shape, each.dtype) == kind for each in fields):
         return _stack(fields)
     stacked = _ops.empty([len(fields), *first.shape], first.dtype, device="cpu")
-    rows = stacked.__array__().reshape(len(fields) * len(first), *first.shape[1:])
-    np.concatenate(fields, out=rows)
+    np.concatenate(fields, out=stacked.__array__().reshape(-1, *first.shape[1:]))
     return stacked
 
 
