@@ -21,13 +21,12 @@ from pathlib import Path
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", NAUGHT_NUM_THREADS="1")
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+import naught
 from conformance.harness import patterns
 from conformance.harness.arrays import listed
 from conformance.harness.cases import draw
 from conformance.harness.gradients import track
 from conformance.table import LABELS
-
-import naught
 
 FACTOR = 10
 # A base is long enough when it moves this many bytes, or takes this much longer than a tiny call.

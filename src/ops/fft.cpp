@@ -84,8 +84,9 @@ Tensor cut_early(Tensor x, const Shape& lengths, Axes axes) {
     const auto axis = static_cast<int>(axes[i]);
     // Half of a spectrum has one bin even for a length of 0.
     const int64_t kept = std::max<int64_t>(lengths[i], 1);
-    if (kept < x.shape()[axis] && std::ranges::count(axes, axis) == 1)
+    if (kept < x.shape()[axis] && std::ranges::count(axes, axis) == 1) {
       x = narrowed(x, axis, 0, kept);
+    }
   }
   return x;
 }

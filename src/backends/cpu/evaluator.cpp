@@ -62,8 +62,9 @@ inline void Evaluator::fetch(int input, int64_t start, int64_t count) {
   const bool varying = track.stride() != 0 || left < count;
   registers_[input] = {packed, varying};
   if (!varying) return pack(packed, address, {1, kGroup, 0, 0}, slot.element_size);
-  if (track.has_tiny_patches())
+  if (track.has_tiny_patches()) {
     return pack_elements(packed, track, start, count, slot.element_size);
+  }
   // A row that is repeated, such as a bias, is often still there from the block before.
   Packed& held = packed_[input];
   if (track.repeats_one_row() && held.first == address && held.count >= count) return;
