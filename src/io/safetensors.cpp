@@ -111,8 +111,9 @@ TensorFile read_content(const io::InputFile& file) {
 void save_safetensors(const std::filesystem::path& path, const TensorFile& content) {
   std::vector<std::pair<std::string, Tensor>> tensors;
   for (const auto& [name, tensor] : content.tensors) {
-    if (tensor.is_selected_rows())
+    if (tensor.is_selected_rows()) {
       fail<TypeError>("safetensors cannot hold the SelectedRows '{}'", name);
+    }
     if (tensor.dtype() == DType::complex128 || name == kMetadata) {
       fail<ValueError>("safetensors cannot hold a {} tensor named '{}'", tensor.dtype(), name);
     }
