@@ -224,6 +224,16 @@ def test_large_requests_and_replies_cannot_block_each_other():
     assert [(text[0], read(ids)[-1]) for text, ids in loader][-1] == ("200000", 299_999)
 
 
+def test_a_larger_buffer_reads_further_ahead():
+    def asked_for(**options):
+        requests = iter([[0]] * 20)
+        next(iter(io.DataLoader([1], batch_sampler=requests, num_workers=1, **options)))
+        return 20 - len(list(requests))
+
+    assert asked_for(reader_buffer_size=7) == asked_for() + 5
+    assert asked_for(reader_buffer_size=7, use_buffer_reader=False) == asked_for()
+
+
 @pytest.mark.parametrize(
     ("dataset", "options", "error", "message"),
     [

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import repeat, takewhile
+from math import ceil
 from typing import TYPE_CHECKING, Any
 
 from naught import _C
@@ -34,8 +35,8 @@ class DataLoader:
     `persistent_workers` it serves the next pass too. Its exception is raised here; so is a
     RuntimeError if it dies, or keeps the caller waiting for `timeout` seconds, unless that is 0.
 
-    `use_buffer_reader`, `reader_buffer_size` and `use_shared_memory` tune Paddle's queues, and
-    have nothing to change here: there is no reading thread, and nothing is put in /dev/shm.
+    With `use_buffer_reader`, the workers together keep at least `reader_buffer_size` batches ready.
+    Nothing is put in /dev/shm, which satisfies both values of `use_shared_memory`.
     """
 
     def __init__(
@@ -86,6 +87,9 @@ class DataLoader:
 
         self.num_workers = integer(self, "num_workers", num_workers, 0)
         self.prefetch_factor = integer(self, "prefetch_factor", prefetch_factor, 1)
+        buffered = integer(self, "reader_buffer_size", reader_buffer_size, 1)
+        if flag(self, "use_buffer_reader", use_buffer_reader) and self.num_workers > 0:
+            self.prefetch_factor = max(self.prefetch_factor, ceil(buffered / self.num_workers))
         if not timeout >= 0:
             raise ValueError(f"DataLoader: timeout must not be negative, but is {timeout}")
         self.timeout = timeout
