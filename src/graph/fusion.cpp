@@ -131,8 +131,9 @@ class Fusion {
         return written_later_.contains(graph_.types[operand].memory);
       };
       if (!group.extra_outputs.empty() ||
-          std::ranges::any_of(bound_values(statement), is_overwritten))
+          std::ranges::any_of(bound_values(statement), is_overwritten)) {
         return false;
+      }
     }
     // A smaller value would be computed again for each repeat, but for a single number.
     const Shape& shape = graph_.types[value].shape;

@@ -123,14 +123,17 @@ bool Kernel::try_run(Frame& frame) const {
     const auto* tensor = std::get_if<Tensor>(&frame[leaf.value]);
     if (tensor == nullptr) {
       if (!leaf.is_number ||
-          operands.emplace_back(std::get<Scalar>(frame[leaf.value])).scalar().dtype() != leaf.dtype)
+          operands.emplace_back(std::get<Scalar>(frame[leaf.value])).scalar().dtype() !=
+              leaf.dtype) {
         return false;
+      }
       continue;
     }
     const TensorImpl& impl = impl_of(*tensor);
     if (leaf.is_number || impl.sparse || impl.array.dtype != leaf.dtype ||
-        impl.array.shape.rank() != leaf.rank)
+        impl.array.shape.rank() != leaf.rank) {
       return false;
+    }
     operands.emplace_back(!leaf.differentiable && needs_gradient(*tensor)
                               ? detached.emplace_back(tensor->detach())
                               : *tensor);

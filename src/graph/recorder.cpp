@@ -12,6 +12,7 @@ namespace {
 
 std::vector<std::optional<Type>> types_of(const std::vector<Datum>& data) {
   std::vector<std::optional<Type>> types;
+  types.reserve(data.size());
   for (const Datum& datum : data) {
     types.push_back(is_none(datum) ? std::nullopt : std::optional(type_of(datum)));
   }

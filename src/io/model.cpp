@@ -55,6 +55,7 @@ Model Model::load(const std::filesystem::path& path, Place place) {
 std::vector<Tensor> Model::operator()(const std::vector<Tensor>& inputs) const {
   // A model may mark an input as taking gradients, which other threads must not see.
   std::vector<Tensor> own;
+  own.reserve(inputs.size());
   for (const Tensor& input : inputs) own.push_back(input.detach());
   const NoGrad no_grad;
   return saved_->run(own, weights_);

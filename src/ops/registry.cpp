@@ -131,7 +131,7 @@ void Operator::call_into(Tensor& destination, const Argument* arguments, bool in
     update(destination, compute);
     return;
   }
-  const Tensor result = [&] {
+  Tensor result = [&] {
     const MapRedirection one_pass(destination, try_map_into);
     return compute(destination);
   }();

@@ -17,7 +17,8 @@ using naught::to_tensor;
 Model stored() { return Model::load(NAUGHT_FIXTURES "/model-v1"); }
 
 std::vector<Tensor> inputs(int64_t rows) {
-  return {to_tensor(std::vector<float>(rows * 3, 1), Shape{rows, 3}), to_tensor(std::vector<int64_t>(rows, 7))};
+  return {to_tensor(std::vector<float>(rows * 3, 1), Shape{rows, 3}),
+          to_tensor(std::vector<int64_t>(rows, 7))};
 }
 
 TEST(Model, TellsItsInputs) {
@@ -31,6 +32,7 @@ TEST(Model, TellsItsInputs) {
 TEST(Model, ServesManyThreadsAtManySizes) {
   const Model model = stored();
   std::vector<std::jthread> threads;
+  threads.reserve(8);
   for (int thread = 0; thread < 8; ++thread) {
     threads.emplace_back([&model, thread] {
       for (int64_t call = 0; call < 200; ++call) {
@@ -52,7 +54,8 @@ TEST(Model, RefusesWhatDoesNotSuitIt) {
   const std::vector<Tensor> given = inputs(2);
   EXPECT_THROW(model({given[0]}), naught::TypeError);
   EXPECT_THROW(model({given[0], given[0]}), naught::TypeError);
-  EXPECT_THROW(model({to_tensor(std::vector<float>(2), Shape{1, 2}), given[1]}), naught::ValueError);
+  EXPECT_THROW(model({to_tensor(std::vector<float>(2), Shape{1, 2}), given[1]}),
+               naught::ValueError);
   EXPECT_THROW(Model::load(NAUGHT_FIXTURES "/absent"), std::filesystem::filesystem_error);
 }
 

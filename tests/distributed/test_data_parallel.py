@@ -289,7 +289,8 @@ def test_sync_batch_norm_in_every_layout():
 @pytest.mark.parametrize("workers", [0, 2])
 @on_ranks(2)
 def test_a_loader_yields_the_samplers_empty_batch(workers):
-    dataset = naught.io.TensorDataset([naught.arange(15.0).reshape([5, 3]), naught.arange(5)])
+    tensors = naught.arange(15.0).reshape([5, 3]), naught.arange(5)
+    dataset = naught.io.TensorDataset([each.cpu() for each in tensors])  # Workers have no device.
     sampler = naught.io.DistributedBatchSampler(dataset, 2, exactly_once=True)
     loader = naught.io.DataLoader(dataset, batch_sampler=sampler, num_workers=workers)
     seen = [(x.shape, dist.mean(y).item()) for x, y in loader]

@@ -60,8 +60,9 @@ HWY_INLINE int64_t shuffle_rows(T* to, const T* from, const Patch& patch) {
     const auto [rows, length, row_stride, stride] = patch;
     const int64_t reach = (length - 1) * stride + 1;
     if (rows < 2 * kLanes || stride < 0 || row_stride <= 0 || 2 * length > kLanes ||
-        reach + row_stride > kLanes)
+        reach + row_stride > kLanes) {
       return 0;
+    }
     const int64_t together = std::min(kLanes / length, (kLanes - reach) / row_stride + 1);
     std::array<std::make_signed_t<T>, kLanes> offsets{};
     for (int64_t row = 0; row < together; ++row) {

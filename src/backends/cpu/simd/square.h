@@ -22,8 +22,9 @@ struct Square {
   /// So many perfect shuffles of the rows transpose them.
   [[gnu::always_inline]] void transpose() {
 #pragma GCC unroll 4
-    for (int round = 1; round < kSide; round *= 2)
+    for (int round = 1; round < kSide; round *= 2) {
       shuffle(std::make_integer_sequence<int, kSide>());
+    }
   }
 
   [[gnu::always_inline]] static void copy_transposed(T* to, int64_t to_step, const T* from,
