@@ -74,7 +74,7 @@ test-distributed: build .venv/test.group
 	$(PYTHON) -m pytest -q tests/distributed
 	$(PYTHON) -m pytest -q tests/distributed --device opencl -k 'empty_batch or receives_nothing'
 
-# Compiling for the whole table takes PoCL 16 minutes, so it is sampled. Where the CUDA toolkit is
+# PoCL compiles too slowly for the whole table, so it is sampled. Where the CUDA toolkit is
 # installed, NVRTC then compiles the same kernels.
 SAMPLE ?= --sample 400
 test-opencl: build .venv/test.group
