@@ -78,7 +78,8 @@ Scalar size_along(const Tensor& x, int64_t axis) {
 
 void assume_shape(const Tensor& x, const Shape& shape, std::string_view origin) {
   if (Rehearsal::active() || suits(x.shape(), shape)) return;
-  fail<ValueError>("the program took {} for a shape that is now {}, at {}; use naught.shape", shape, x.shape(), origin);
+  fail<ValueError>("the program took {} for a shape that is now {}, at {}; use naught.shape", shape,
+                   x.shape(), origin);
 }
 
 Scalar count_axes(const Tensor& x) { return x.ndim(); }

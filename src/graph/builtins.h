@@ -41,8 +41,9 @@ NAUGHT_OP(void, set_stop_gradient, (Tensor x, bool stop), kBuiltin | kStateful, 
 NAUGHT_OP(void, set_data, (Tensor x, const Tensor& data), kBuiltin | kStateful, "");
 
 NAUGHT_OP(Scalar, size_along, (const Tensor& x, int64_t axis), kBuiltin, "");
-NAUGHT_OP(void, assume_shape, (const Tensor& x, const Shape& shape, std::string_view origin), kBuiltin,
- "Python has read these static sizes. They are checked if x is computed anyway.");
+NAUGHT_OP(void, assume_shape, (const Tensor& x, const Shape& shape, std::string_view origin),
+          kBuiltin,
+          "Python has read these static sizes. They are checked if x is computed anyway.");
 NAUGHT_OP(Scalar, count_axes, (const Tensor& x), kBuiltin, "");
 NAUGHT_OP(Scalar, item, (const Tensor& x), kBuiltin, "");
 NAUGHT_OP(Scalar, calculate, (std::string_view operation, Scalar x, Scalar y), kBuiltin,

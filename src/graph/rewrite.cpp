@@ -10,9 +10,11 @@ namespace {
 
 void enforce_assumptions(Block& block) {
   std::set<Id> computed(block.parameters.begin(), block.parameters.end());
-  for (const Statement* statement : live_statements(block)) computed.insert(statement->results.begin(), statement->results.end());
+  for (const Statement* statement : live_statements(block))
+    computed.insert(statement->results.begin(), statement->results.end());
   for (Statement& statement : block.statements) {
-    statement.has_effect |= std::string_view(statement.op->key) == "assume_shape" && computed.contains(statement.bindings[0].value);
+    statement.has_effect |= std::string_view(statement.op->key) == "assume_shape" &&
+                            computed.contains(statement.bindings[0].value);
     std::ranges::for_each(statement.blocks, enforce_assumptions);
   }
 }
@@ -76,8 +78,8 @@ Graph without_idle_numbers(Graph graph) {
 Extract extract(const Graph& graph, const std::vector<Id>& inputs, const std::vector<Id>& results) {
   Statement whole{.blocks = {{inputs, graph.body.statements, results}}};
   Block& body = whole.blocks[0];
-enforce_assumptions(body);
-prune(body);
+  enforce_assumptions(body);
+  prune(body);
   const std::vector<Id> uses = uses_of(whole);
   for (const Id value : std::set(uses.begin(), uses.end())) {
     if (std::ranges::count(graph.body.parameters, value) == 0) {
