@@ -10,8 +10,9 @@ namespace {
 
 void enforce_assumptions(Block& block) {
   std::set<Id> computed(block.parameters.begin(), block.parameters.end());
-  for (const Statement* statement : live_statements(block))
+  for (const Statement* statement : live_statements(block)) {
     computed.insert(statement->results.begin(), statement->results.end());
+  }
   for (Statement& statement : block.statements) {
     statement.has_effect |= std::string_view(statement.op->key) == "assume_shape" &&
                             computed.contains(statement.bindings[0].value);
