@@ -1,9 +1,12 @@
 """Whether a result is right, and how much error is allowed."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
+
+import naught
 
 from .arrays import read_all
 from .cases import generator, noting
@@ -134,6 +137,9 @@ def check_refused(case, error, arguments=None, operator=None):
     with pytest.raises(error, match=rf"^({own.key}|{own.__name__})_?: "):
         # A device reports a bad index only when a result is read.
         read_all(case.call(arguments, operator))
+    # A call that is wrong in two ways may have left a bad index for the next wait.
+    with suppress(IndexError):
+        naught.device.synchronize()
 
 
 def check(case, arguments=None):
